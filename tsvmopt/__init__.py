@@ -1,0 +1,1 @@
+"""Twin support vector machines: declare a model, solve it, certify the answer."""
