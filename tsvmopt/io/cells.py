@@ -1,0 +1,134 @@
+"""Turn a table's cells into columns of numbers or of categories."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tsvmopt.io import spelling
+from tsvmopt.io.errors import DataError, quoted
+from tsvmopt.io.table import Table
+
+SAMPLE_ROWS = 1000
+DECIMAL_COMMA_NOTE = "Read the comma as the decimal mark."
+
+
+class CellReader:
+    """Converts the columns of one table, which share missing values and a decimal mark."""
+
+    def __init__(self, table: Table, missing: Iterable[str], decimal: str | None) -> None:
+        self.table = table
+        self.missing = {marker.strip() for marker in missing}
+        self.decimal = decimal
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether a column is meant as numbers: over half of its distinct values look like one."""
+        cells = self.table.columns[name]
+        if name in self.table.categorical:
+            return False
+        if cells.dtype.kind == "f" or _plain_numbers(cells[:SAMPLE_ROWS]) is not None:
+            return True
+        values = [cell for cell in set(cells.tolist()) if not self._is_gap(cell)]
+        numbers = sum(map(spelling.is_quantity, values))
+        return 2 * numbers > len(values) or not values
+
+    def numbers(self, name: str, advice: str = "") -> np.ndarray:
+        """A column as floats, with NaN for missing values."""
+        cells = self.table.columns[name]
+        values = cells if cells.dtype.kind == "f" else self._parse(name, advice)
+        codes = [spelling.parse_number(marker, ".") for marker in self.missing]
+        if codes:
+            values = np.where(np.isin(values, [c for c in codes if c is not None]), np.nan, values)
+        if np.isinf(values).any():
+            row = np.argmax(np.isinf(values))
+            raise DataError(
+                f"{self.table.place(row)} has an infinite value in column {quoted(name)}. "
+                f"Correct it, or treat it as missing with --missing={values[row]}."
+            )
+        return values
+
+    def categories(self, name: str, literal: Collection[str] = ()) -> np.ndarray:
+        """A column as strings, with None for missing values. Words in `literal` are not missing."""
+        gaps = spelling.MISSING_WORDS.difference(literal) | spelling.BLANKS | self.missing
+        codes, values = pd.factorize(self.table.columns[name].astype(object))
+        names = [spelling.category_name(value) for value in values]
+        # factorize codes NaN as -1, which picks the last entry.
+        return np.array([*(None if n in gaps else n for n in names), None], dtype=object)[codes]
+
+    def _is_gap(self, cell: str) -> bool:
+        return cell in self.missing or spelling.is_gap(cell)
+
+    def _parse(self, name: str, advice: str) -> np.ndarray:
+        cells = self.table.columns[name]
+        if self._usual_mark == "." and (plain := _plain_numbers(cells)) is not None:
+            return plain
+        codes, values = pd.factorize(cells.astype(object))
+        readings = {
+            mark: [np.nan if self._is_gap(v) else spelling.parse_number(v, mark) for v in values]
+            for mark in self.decimal or ".,"
+        }
+        complete = {mark: np.array(read) for mark, read in readings.items() if None not in read}
+        if not complete:
+            closest = min(readings.values(), key=lambda read: read.count(None))
+            raise self._not_a_number(name, np.argmax(codes == closest.index(None)), advice)
+        mark = next(iter(complete))
+        if len(complete) == 2 and (differs := abs(complete["."] - complete[","]) > 0).any():
+            has_commas = any("," in value for value in values)
+            if self._usual_mark is None or (has_commas and len(self._proven_marks) != 1):
+                row = np.argmax(differs[codes])
+                raise DataError(
+                    f"{self.table.place(row)} has {quoted(cells[row])} in column {quoted(name)}, "
+                    f"which may be {complete['.'][codes[row]]:g} or {complete[','][codes[row]]:g}. "
+                    "Pass --decimal '.' for the first or --decimal ',' for the second."
+                )
+            mark = self._usual_mark
+        if mark == "," and DECIMAL_COMMA_NOTE not in self.table.notes:
+            self.table.notes.append(DECIMAL_COMMA_NOTE)
+        return complete[mark][codes]
+
+    def _not_a_number(self, name: str, row: np.integer, advice: str) -> DataError:
+        cell = quoted(self.table.columns[name][row])
+        if self.table.skippable:
+            advice = f", --skip-lines {self.table.lines[row]} if that row is not data{advice}"
+        mark = f" with --decimal {quoted(self.decimal)}" if self.decimal else ""
+        return DataError(
+            f"{self.table.place(row)} has {cell} in column {quoted(name)}, where a number is "
+            f"expected{mark}. Correct it, or pass --missing {cell} if it marks a missing value"
+            f"{advice}."
+        )
+
+    @cached_property
+    def _proven_marks(self) -> set[str]:
+        """The decimal marks that some cell of the table needs: 0.5 needs a point, 1.234 none."""
+        texts = [cells for cells in self.table.columns.values() if cells.dtype.kind != "f"]
+        return {
+            mark
+            for mark, other in (".,", ",.")
+            if any(
+                spelling.parse_number(cell, other) is None
+                and spelling.parse_number(cell, mark) is not None
+                for cells in texts
+                for cell in cells[:SAMPLE_ROWS].tolist()
+                if mark in cell
+            )
+        }
+
+    @cached_property
+    def _usual_mark(self) -> str | None:
+        """The mark by which to read 1.234, or None if the table leaves that open."""
+        if self.decimal:
+            return self.decimal
+        if len(self._proven_marks) == 1:
+            return next(iter(self._proven_marks))
+        # Semicolons come from the countries where a point groups thousands.
+        return None if self.table.separator == ";" else "."
+
+
+def _plain_numbers(cells: np.ndarray) -> np.ndarray | None:
+    """The quick way, for a column of nothing but numbers as programs write them."""
+    try:
+        values = cells.astype(float)
+    except ValueError:
+        return None
+    return None if (np.strings.find(cells, "_") >= 0).any() else values  # float("1_2") is 12

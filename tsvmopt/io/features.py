@@ -1,0 +1,144 @@
+"""Decide which columns are features, and whether each holds numbers or categories."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from tsvmopt.io import spelling
+from tsvmopt.io.cells import SAMPLE_ROWS, CellReader
+from tsvmopt.io.errors import DataError, counted, listed, quoted
+
+MAX_CATEGORIES = 1000
+FEW_CATEGORIES = 20
+MIN_ROWS_TO_JUDGE = 10
+_IDENTIFIER = re.compile(r"(.*_)?(id|uuid|guid)|id_.*|unnamed_\d+|row_?names?|编号|序号")
+_COUNTER = re.compile(
+    r"(.*_)?(no|nr|num|number|code|key)|index|idx|row|case|sample|subject|patient|name|"
+)
+_DATE = re.compile(r"(.*_)?(date|datetime|timestamp)(_.*)?")
+
+
+def select_features(
+    cells: CellReader, names: Sequence[str], kept: Collection[str], literal: Collection[str]
+) -> dict[str, np.ndarray]:
+    """Convert the columns that are fit to be features, and note why the others are not."""
+    table = cells.table
+    features = {}
+    for name in names:
+        judged = name not in kept and name not in literal
+        if judged and name == table.row_labels and _are_distinct(table.columns[name]):
+            kind: str | None = "row labels"
+        else:
+            values = _convert(cells, name, literal, may_be_identifier=judged)
+            if pd.isna(values).all():
+                table.notes.append(f"Left out {quoted(name)}: it has no values.")
+                continue
+            kind = _kind(cells, name, values, alone=len(names) == 1) if judged else None
+        if kind:
+            table.notes.append(
+                f"Left out {quoted(name)}: it holds {kind}. --keep {quoted(name)} uses it."
+            )
+        else:
+            features[name] = values
+    if not features:
+        raise DataError(
+            f"no column is left as a feature, out of {listed(list(table.columns))}. "
+            "Check --separator, --drop and --keep."
+        )
+    table.notes += _describe(features)
+    return features
+
+
+def _convert(
+    cells: CellReader, name: str, literal: Collection[str], may_be_identifier: bool
+) -> np.ndarray:
+    if not cells.holds_numbers(name):
+        return cells.categories(name, spelling.MISSING_WORDS if name in literal else ())
+    try:
+        return cells.numbers(name, f", or --categorical or --drop for {quoted(name)}")
+    except DataError:
+        if may_be_identifier and is_identifier_name(name):  # such as 17, 18, 18b
+            return cells.categories(name)
+        raise
+
+
+def _words(name: str) -> str:
+    """`PassengerId` and `Passenger ID` as `passenger_id`."""
+    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def is_identifier_name(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(_words(name)))
+
+
+def _are_distinct(values: np.ndarray) -> bool:
+    return len(set(values.tolist())) >= 0.9 * len(values)
+
+
+def kind_of_text(values: np.ndarray) -> str | None:
+    """What a column of text holds, if not categories."""
+    present = values[pd.notna(values)]
+    levels = pd.unique(present)
+    sample = levels[:SAMPLE_ROWS]
+    if 2 * sum(map(spelling.is_date, sample)) > len(sample):
+        return "dates or times"
+    all_differ = len(levels) == len(present) >= MIN_ROWS_TO_JUDGE
+    if all_differ or len(levels) > max(FEW_CATEGORIES, len(present) / 2):
+        return "names or free text"
+    return None
+
+
+def _kind(cells: CellReader, name: str, values: np.ndarray, alone: bool) -> str | None:
+    """What a column holds, if it is not a feature."""
+    table = cells.table
+    if values.dtype == object:
+        return "identifiers" if is_identifier_name(name) else kind_of_text(values)
+    if table.target is not None and not table.named:  # saved as a matrix of features
+        return None
+    present = values[~np.isnan(values)]
+    if _DATE.fullmatch(_words(name)) and present.min() > 10_000:  # 45322, 20240131, Unix time
+        return "dates or times"
+    if (present % 1 != 0).any():
+        return None
+    if is_identifier_name(name):
+        return "identifiers"
+    if alone or len(values) < 3 or not _are_distinct(present):
+        return None
+    first = name == next(iter(table.columns))
+    counts_up = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    if _COUNTER.fullmatch(_words(name)) and (first or counts_up):
+        return "identifiers"
+    if len(values) < MIN_ROWS_TO_JUDGE:
+        return None
+    if counts_up and first:
+        return "row numbers"
+    if first and not table.named and np.median(present) >= 10_000:
+        raise DataError(
+            f"{quoted(name)} holds large whole numbers that seldom repeat, as identifiers do. "
+            f"Pass --drop {name} to leave it out, or --keep {name} if it is a feature."
+        )
+    return None
+
+
+def _describe(features: dict[str, np.ndarray]) -> list[str]:
+    text = [name for name, values in features.items() if values.dtype == object]
+    for name in text:
+        if (count := pd.Series(features[name]).nunique()) > MAX_CATEGORIES:
+            raise DataError(
+                f"{quoted(name)} has {count:,} categories; the limit is {MAX_CATEGORIES:,}. "
+                f"Group them, or pass --drop {quoted(name)}."
+            )
+    notes = [f"Encoded as categories, with columns of 0 and 1: {listed(text)}."] if text else []
+    return notes + describe_gaps(features, "the rows that are fitted")
+
+
+def describe_gaps(features: dict[str, np.ndarray], source: str) -> list[str]:
+    gaps = {name: count for name, values in features.items() if (count := pd.isna(values).sum())}
+    if not gaps:
+        return []
+    return [
+        f"Filled {counted(sum(gaps.values()), 'missing value')} in {listed(list(gaps))} "
+        f"with the median or the commonest category of {source}."
+    ]

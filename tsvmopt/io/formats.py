@@ -1,0 +1,169 @@
+"""Open a file of any supported format as a table."""
+
+import bz2
+import gzip
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Collection
+from importlib.util import find_spec
+from io import BytesIO
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+
+from tsvmopt.io.arff import read_arff
+from tsvmopt.io.arrays import read_libsvm, read_matlab, read_numpy
+from tsvmopt.io.delimited import read_delimited
+from tsvmopt.io.errors import DataError, listed, quoted, reading_as
+from tsvmopt.io.layout import Row, table_from_rows
+from tsvmopt.io.options import ReadOptions
+from tsvmopt.io.table import SparseTable, Table, as_cells, column_names, match_names
+
+BUILT_IN_DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
+MAX_BYTES = 2 * 1024**3
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+_LIBSVM_LINE = re.compile(r"[-+]?\d[\d.,eE+-]*\s+(qid|\d+):[^\s:,;]+(\s+\d+:|\s*$|\s*#)")
+
+
+def read_table(
+    source: str | PathLike[str], options: ReadOptions, expected: Collection[str]
+) -> Table | SparseTable:
+    """Read a file. `expected` holds names that would mark a row as the header."""
+    path = Path(source).expanduser()
+    if str(source) in BUILT_IN_DATASETS and not path.is_file():
+        table = _from_frame(getattr(datasets, f"load_{source}")(as_frame=True).frame)
+        table.notes.append(f"Loaded scikit-learn's data set {quoted(source)}.")
+        return table
+    content = _read_bytes(path)
+    if not content:
+        raise DataError("it is empty.")
+    unpacked = path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
+    match unpacked.suffix.lower():
+        case ".xlsx" | ".xlsm":
+            _check_archive_size(content)
+            return _read_workbook(content, options, expected)
+        case ".npy" | ".npz":
+            _check_archive_size(content)
+            return read_numpy(content, options)
+        case ".mat":
+            return read_matlab(content, options)
+        case ".parquet" | ".pq":
+            return _read_parquet(content)
+        case ".xls" | ".ods" | ".json" | ".jsonl" | ".zip" as suffix:
+            raise DataError(f"{suffix} files are not read. Save the table as .csv or .xlsx.")
+    return _read_text(content, options, expected)
+
+
+def _read_bytes(path: Path) -> bytes:
+    decompress = DECOMPRESSORS.get(path.suffix.lower())
+    try:
+        _check_size(path.stat().st_size)
+        if decompress is None:
+            return path.read_bytes()
+    except FileNotFoundError as error:
+        raise DataError(
+            f"there is no such file. The built-in data sets are {', '.join(BUILT_IN_DATASETS)}."
+        ) from error
+    except OSError as error:
+        raise DataError(f"{(error.strerror or 'it cannot be opened').lower()}.") from error
+    content = BytesIO()
+    with reading_as(f"a {path.suffix} file"), decompress(path) as stream:
+        while block := stream.read(1 << 24):
+            content.write(block)
+            _check_size(content.tell())
+    return content.getvalue()
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise DataError(f"it holds more than {MAX_BYTES / 1024**3:g} GiB, which is the limit.")
+
+
+def _check_archive_size(content: bytes) -> None:
+    if content.startswith(b"PK"):
+        with reading_as("a complete archive"), zipfile.ZipFile(BytesIO(content)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+
+
+def _read_text(
+    content: bytes, options: ReadOptions, expected: Collection[str]
+) -> Table | SparseTable:
+    encodings = [options.encoding] if options.encoding else ENCODINGS
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise DataError(
+            f"it is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}, or holds "
+            "NUL characters. Name its encoding with --encoding, or check its file extension."
+        )
+    # Not splitlines, which also breaks at characters that may stand inside a value.
+    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number in options.skip_lines:
+        if number > len(lines):
+            raise DataError(f"--skip-lines {number} is past the end of the file.")
+    stripped = (line.strip() for line in lines)
+    head = list(islice((line for line in stripped if line and line[0] not in "%#"), 20))
+    table: Table | SparseTable
+    if head and head[0].lower().startswith(("@relation", "@attribute")):
+        table = read_arff(lines)
+    elif any(map(_LIBSVM_LINE.match, head)) and not head[0][0].isalpha():
+        table = read_libsvm(lines)
+    else:
+        table = read_delimited(lines, options, expected)
+    if decoded.encoding == "cp1252" and not options.encoding and not text.isascii():
+        table.notes.append("Read the text as Windows-1252; --encoding names another encoding.")
+    return table
+
+
+def _read_workbook(content: bytes, options: ReadOptions, expected: Collection[str]) -> Table:
+    with reading_as("an Excel workbook"):
+        sheets = pd.read_excel(
+            BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        )
+    names = [name for name, sheet in sheets.items() if not sheet.empty]
+    if not names:
+        raise DataError("it is empty.")
+    chosen = names if options.sheet is None else list(match_names([options.sheet], names).values())
+    if len(chosen) != 1:
+        raise DataError(f"its sheets are {listed(names)}. Choose one with --sheet.")
+    rows = (
+        Row(number, [str(cell) for cell in cells])
+        for number, cells in enumerate(sheets[chosen[0]].to_numpy().tolist(), 1)
+    )
+    table = table_from_rows(rows, "row", options, expected)
+    if len(names) > 1:
+        table.notes.insert(0, f"Read the sheet {quoted(chosen[0])}.")
+    return table
+
+
+def _read_parquet(content: bytes) -> Table:
+    if find_spec("pyarrow") is None:
+        raise DataError("Parquet files need pyarrow: pip install 'tsvmopt[parquet]'.")
+    with reading_as("a Parquet file"):
+        frame = pd.read_parquet(BytesIO(content))
+        return _from_frame(frame.reset_index(drop=not any(frame.index.names)))
+
+
+def _from_frame(frame: pd.DataFrame) -> Table:
+    if frame.empty:
+        raise DataError("it has no rows of data.")
+    table = Table({}, np.arange(1, len(frame) + 1))
+    for name, (_, column) in zip(column_names(frame.columns), frame.items(), strict=True):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            table.categorical.add(name)
+        if column.dtype.kind in "iuf":
+            table.columns[name] = column.to_numpy(float, na_value=np.nan)
+        else:
+            table.columns[name] = as_cells(column.astype(object).where(column.notna(), ""))
+    return table
