@@ -1,0 +1,31 @@
+"""Studies: comparisons that run anywhere, resume when stopped, and write their own reports."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "Cell": "cells",
+    "Data": "data",
+    "Metric": "metrics",
+    "Model": "estimators",
+    "ModelStudy": "model_study",
+    "Noise": "noise",
+    "Results": "study",
+    "Split": "splits",
+    "Study": "study",
+    "load_study": "study_file",
+    "read_store": "store",
+    "run_study": "study_file",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,118 @@
+"""Where cells run: this machine's cores or a Dask cluster. Both yield each cell as it finishes."""
+
+import io
+import pickle
+import sys
+import uuid
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from itertools import islice
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from tsvmopt.studies.cells import Cell, Outcome, describe, execute
+from tsvmopt.studies.fingerprint import is_installed
+
+Finished = Generator[tuple[Cell, Outcome], None, None]
+
+_CELLS_IN_FLIGHT = 2000  # Enough to keep a large cluster busy, few enough for its scheduler.
+
+
+def run_locally(cells: Sequence[Cell], n_jobs: int) -> Finished:
+    if min(joblib.effective_n_jobs(n_jobs), len(cells)) <= 1:
+        for cell in cells:
+            yield cell, execute(cell.work, cell.shared)
+        return
+    shared = {key: _pack(value) for key, value in _shared_inputs(cells).items()}
+    # No batches: a finished cell must not wait for its neighbours before it is stored.
+    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
+    for index, outcome in parallel(
+        joblib.delayed(_execute_packed)(index, _pack(cell.work), shared[id(cell.shared)])
+        for index, cell in enumerate(cells)
+    ):
+        yield cells[index], outcome
+
+
+def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
+    """Run on the scheduler at an address. It hands a lost worker's cells to the others."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError as error:
+        raise ValueError("running on a scheduler needs: pip install 'tsvmopt[dask]'") from error
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except OSError as error:
+        raise ValueError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+
+    with client:
+        # As tasks, which the scheduler can repeat; scattered data would die with their worker.
+        shared = {
+            key: client.submit(bytes, _pack(value), pure=False)
+            for key, value in _shared_inputs(cells).items()
+        }
+        run = uuid.uuid4().hex
+        waiting = enumerate(cells)
+        running: dict[str, Cell] = {}
+        finishing = as_completed(loop=client.loop)
+
+        def submit(count: int) -> None:
+            for index, cell in islice(waiting, count):
+                key = f"cell-{run}-{index}"
+                running[key] = cell
+                arguments = index, _pack(cell.work), shared[id(cell.shared)]
+                finishing.add(client.submit(_execute_packed, *arguments, key=key))
+
+        submit(_CELLS_IN_FLIGHT)
+        for future in finishing:
+            try:
+                _, outcome = future.result()
+            except KilledWorker as failure:  # The cell itself took several workers down.
+                outcome = Outcome({}, describe(failure), 0.0, {})
+            yield running.pop(future.key), outcome
+            submit(1)
+
+
+def _shared_inputs(cells: Sequence[Cell]) -> dict[int, Any]:
+    return {id(cell.shared): cell.shared for cell in cells}
+
+
+def _execute_packed(index: int, work: bytes, shared: bytes) -> tuple[int, Outcome]:
+    # Unpacked outside `execute`: a worker that lacks a package stops the run, and is not
+    # recorded as a failure of the model.
+    return index, execute(pickle.loads(work), _unpack_shared(shared))
+
+
+_unpack_shared = lru_cache(maxsize=1)(pickle.loads)
+
+
+def _pack(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    with ExitStack() as cleanup:
+        _ScriptPickler(buffer, cleanup).dump(value)
+    return buffer.getvalue()
+
+
+class _ScriptPickler(cloudpickle.Pickler):
+    """Sends code from the user's loose .py files by value, since workers cannot import them."""
+
+    def __init__(self, file: io.BytesIO, cleanup: ExitStack) -> None:
+        super().__init__(file)
+        self._cleanup = cleanup
+
+    def reducer_override(self, value: Any) -> Any:
+        name = value.__module__ if isinstance(value, type | FunctionType) else None
+        module = value if isinstance(value, type(sys)) else sys.modules.get(name or "")
+        if (
+            module is not None
+            and not module.__package__
+            and sys.modules.get(module.__name__) is module
+            and not is_installed(module.__name__)
+            and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+        ):
+            cloudpickle.register_pickle_by_value(module)
+            self._cleanup.callback(cloudpickle.unregister_pickle_by_value, module)
+        return super().reducer_override(value)

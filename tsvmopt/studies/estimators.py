@@ -1,0 +1,174 @@
+"""A study's models: an estimator, its fixed parameters and its grid."""
+
+import importlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
+
+from tsvmopt.studies.data import locate
+from tsvmopt.studies.metrics import TASKS
+from tsvmopt.studies.validation import check_count, check_name, check_number, check_type, within
+
+MAX_GRID_POINTS = 1_000_000
+
+
+@dataclass(eq=False)
+class Model:
+    """A catalogue name, "file.py:Name", a path such as "sklearn.svm.SVC", a class or an instance.
+
+    `grid` gives each parameter a list, or powers as `{"base": 2, "from": -5, "to": 5, "step": 2}`.
+    Under a key such as "c1, c2" several parameters move together. `sample` keeps that many points
+    of the grid, at random. `centroids` shows the model only the mean of each set-valued sample.
+    """
+
+    model: Any
+    _: KW_ONLY
+    name: str = ""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, Any] = field(default_factory=dict)
+    sample: int | None = None
+    centroids: bool = False
+
+    def __post_init__(self) -> None:
+        if not _is_estimator(self.model):
+            check_type(self.model, str, "model", "a name or a scikit-learn estimator")
+        check_type(self.name, str, "name", "text")
+        check_type(self.params, Mapping, "params", "a table")
+        check_type(self.grid, Mapping, "grid", "a table")
+        check_type(self.centroids, bool, "centroids", "true or false")
+        if self.sample is not None:
+            check_count(self.sample, "sample", 1)
+        self.grid = {key: _axis(key, values) for key, values in self.grid.items()}
+        names = self.parameter_names()
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"the parameter {name!r} is set twice in params and grid")
+        if not self.name:
+            if isinstance(self.model, str):
+                self.name = self.model.replace(":", ".").rpartition(".")[2]
+            else:
+                self.name = getattr(self.model, "__name__", type(self.model).__name__)
+
+    def parameter_names(self) -> list[str]:
+        return [*self.params, *(name for key in self.grid for name in tied_names(key))]
+
+    def path(self, folder: Path) -> Path | None:
+        """The file that declares this model, if one is named."""
+        if isinstance(self.model, str) and ".py:" in self.model:
+            return locate(self.model.rpartition(":")[0], folder)
+        return None
+
+    def estimator(self, folder: Path) -> Any:
+        """The unfitted estimator, with every parameter's name and value checked."""
+        found = self._find(folder) if isinstance(self.model, str) else self.model
+        try:
+            estimator = found() if isinstance(found, type) else clone(found)
+        except TypeError as error:
+            raise ValueError(f"{error}; pass an instance from Python instead") from error
+        for name in self.parameter_names():
+            check_name(name, estimator.get_params(), "parameter")
+        estimator.set_params(**self.params)
+        first = {name: values[0] for key, values in self.grid.items() for name in tied_names(key)}
+        _check_values(configure(estimator, first))
+        for key, values in self.grid.items():
+            for value in values[1:]:
+                _check_values(configure(estimator, first | dict.fromkeys(tied_names(key), value)))
+        return estimator
+
+    def points(self, seed: int) -> list[dict[str, Any]]:
+        """The parameters at each point of the grid, the last axis changing fastest."""
+        axes = [(tied_names(key), values) for key, values in self.grid.items()]
+        return [
+            {name: values[i] for (names, values), i in zip(axes, at, strict=True) for name in names}
+            for at in self.positions(seed)
+        ]
+
+    def positions(self, seed: int) -> list[tuple[int, ...]]:
+        """For each point, its place along each axis."""
+        shape = [len(values) for values in self.grid.values()]
+        size = math.prod(shape)
+        kept = min(self.sample or size, size)
+        if kept > MAX_GRID_POINTS:
+            raise ValueError(
+                f"the grid has {size:,} points and the limit is {MAX_GRID_POINTS:,}; set sample"
+            )
+        if not shape:
+            return [()]
+        chosen = np.sort(np.random.default_rng(seed).choice(size, kept, replace=False))
+        return list(zip(*np.unravel_index(chosen, shape), strict=True))
+
+    def _find(self, folder: Path) -> type:
+        path = self.path(folder)
+        if path is None and "." in self.model:
+            return _import_estimator(self.model)
+        if path is not None and not path.is_file():
+            raise ValueError(f"there is no file {path}")
+        from tsvmopt.models import find_model
+
+        return find_model(f"{path}:{self.model.rpartition(':')[2]}" if path else self.model)
+
+
+def configure(estimator: Any, params: Mapping[str, Any]) -> Any:
+    return clone(estimator).set_params(**clone(dict(params), safe=False))
+
+
+def task_of(estimator: Any) -> str | None:
+    tests = is_classifier, is_regressor, is_clusterer
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return None
+    return next((task for task, test in zip(TASKS, tests, strict=True) if test(estimator)), None)
+
+
+def tied_names(key: str) -> list[str]:
+    return [name.strip() for name in key.split(",")]
+
+
+def _is_estimator(candidate: Any) -> bool:
+    return hasattr(candidate, "fit") and hasattr(candidate, "get_params")
+
+
+def _import_estimator(dotted: str) -> type:
+    module_name, _, name = dotted.rpartition(".")
+    try:
+        module = importlib.import_module(module_name)
+    except (ImportError, TypeError) as error:
+        raise ValueError(f"unknown model {dotted!r}: {error}") from error
+    if not _is_estimator(getattr(module, name, None)):
+        known = [key for key, value in vars(module).items() if _is_estimator(value)]
+        check_name(name, known, f"model in {module_name}:")
+    return getattr(module, name)
+
+
+def _check_values(estimator: Any) -> None:
+    """Make the checks that an estimator would otherwise leave until it is fitted."""
+    for part in [estimator, *estimator.get_params().values()]:
+        if hasattr(part, "_parameter_constraints") and not isinstance(part, type):
+            part._validate_params()
+
+
+def _axis(key: str, values: Any) -> list[Any]:
+    with within(f"grid of {key}"):
+        if isinstance(values, Mapping):
+            values = _powers(values)
+        if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray):
+            raise ValueError(f"give a list of values, not {values!r}")
+        if len(values) == 0:
+            raise ValueError("the list is empty")
+    return [value.item() if isinstance(value, np.generic) else value for value in values]
+
+
+def _powers(table: Mapping[str, Any]) -> list[float]:
+    for key in table:
+        check_name(key, ["base", "from", "to", "step"], "key")
+    settings = {"base": None, "from": None, "to": None, "step": 1, **table}
+    base, low, high, step = settings.values()
+    check_number(base, "base", 1, 100)
+    check_number(low, "from", -100, 100)
+    check_number(high, "to", low, 100)
+    check_number(step, "step", 0.01)
+    return [float(base) ** float(power) for power in np.arange(low, high + step * 1e-9, step)]

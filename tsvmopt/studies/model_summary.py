@@ -1,0 +1,56 @@
+"""The cells of a model comparison, condensed over their splits."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsvmopt.studies.cells import to_json
+from tsvmopt.studies.model_study import NESTED, ModelStudy
+
+KEYS = ["data", "noise", "model"]
+
+
+def summarize(study: ModelStudy, frame: pd.DataFrame) -> pd.DataFrame:
+    """A row for each data set, noise level and model: every metric's mean and deviation.
+
+    A model that failed on any split has no mean, since the other splits may be the easy ones.
+    """
+    names = [metric.name for metric in study.metrics]
+    frame = frame.reindex(columns=frame.columns.union([*names, "params", "fit_seconds"]))
+    rows = []
+    for key, cells in frame.groupby(KEYS, sort=False):
+        if study.protocol != NESTED:
+            scores = grid_scores(study, cells)
+            best = 0 if np.isnan(scores).all() else study.metrics[0].best(scores)
+            cells = cells[cells["point"] == best]
+        row: dict[str, Any] = dict(zip(KEYS, key, strict=True))
+        for name in names:
+            row[name] = cells[name].mean(skipna=False)
+            row[f"{name}_std"] = cells[name].std(skipna=False)
+        # The median leaves out the compilation that a process's first fit may include.
+        row["fit_seconds"] = cells["fit_seconds"].median()
+        row["params"] = _commonest(cells["params"].dropna().tolist())
+        rows.append(row | {"splits": len(cells), "failed": int(cells["error"].notna().sum())})
+    return pd.DataFrame(rows)
+
+
+def grid_scores(study: ModelStudy, cells: pd.DataFrame) -> np.ndarray:
+    """The first metric at each grid point, for the cells of one data set, noise level and model.
+
+    Under the nested protocol these are tuning scores; under best-of-grid, test scores.
+    """
+    unknown = np.full(len(study.points[cells["model"].iloc[0]]), np.nan)
+    if study.protocol == NESTED:
+        searches = cells["search"].dropna().tolist() if "search" in cells else []
+        return np.mean(searches, axis=0) if searches else unknown
+    if study.metrics[0].name not in cells:
+        return unknown
+    table = cells.pivot(index="point", columns=["repeat", "fold"], values=study.metrics[0].name)
+    return table.to_numpy(dtype=float).mean(axis=1)
+
+
+def _commonest(choices: list[dict[str, Any]]) -> dict[str, Any] | None:
+    counts = Counter(map(to_json, choices))
+    return max(choices, key=lambda choice: counts[to_json(choice)], default=None)

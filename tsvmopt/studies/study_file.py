@@ -1,0 +1,88 @@
+"""Study files: TOML, or Python that defines `study`."""
+
+import runpy
+import sys
+import tomllib
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from tsvmopt.studies.data import locate
+from tsvmopt.studies.study import Results, Study
+from tsvmopt.studies.validation import build, check_name, check_type, within
+
+# A file's `kind`, and the dataclass whose fields are its other keys.
+KINDS = {"models": "tsvmopt.studies.model_study:ModelStudy"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Run:
+    """The table [run]."""
+
+    out: str | PathLike[str] | None = None
+    store: str | PathLike[str] | None = None
+    n_jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("out", "store", "scheduler"):
+            check_type(getattr(self, name), (str, PathLike, type(None)), name, "text")
+
+
+def load_study(path: str | PathLike[str]) -> Study:
+    """The study in a .toml or .py file. Any mistake in it raises a ValueError that names it."""
+    return _load(Path(path))[0]
+
+
+def run_study(path: str | PathLike[str], **options: Any) -> Results:
+    """Run a study file and write its reports. `options` for `Study.run` override its [run] table.
+
+    Unless told otherwise, the store and the reports of FILE.toml go into FILE-results beside it.
+    """
+    path = Path(path)
+    study, run = _load(path)
+    default = path.with_name(f"{path.stem}-results")
+    with within(str(path)):
+        run = replace(
+            run,
+            out=locate(run.out, path.parent) if run.out else default,
+            store=locate(run.store, path.parent) if run.store else default / "cells.sqlite",
+        )
+    settings = {k: v for k, v in [*vars(run).items(), *options.items()] if v is not None}
+    if settings["out"] == default:
+        default.mkdir(exist_ok=True)  # Or a dot in its name would make it look like a file.
+    return study.run(**settings)
+
+
+def _load(path: Path) -> tuple[Study, _Run]:
+    if not path.is_file():
+        raise ValueError(f"there is no study file {path}")
+    with within(str(path)):
+        check_name(path.suffix.lower(), [".toml", ".py"], "kind of study file")
+        return _load_python(path) if path.suffix.lower() == ".py" else _load_toml(path)
+
+
+def _load_toml(path: Path) -> tuple[Study, _Run]:
+    table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    kind = table.pop("kind", "models")
+    check_name(kind, KINDS, "kind")
+    with within("run"):
+        run = build(_Run, table.pop("run", {}))
+    folder = table.get("folder", ".")
+    check_type(folder, str, "folder", "a path")
+    return build(resolve_name(KINDS[kind]), table | {"folder": locate(folder, path.parent)}), run
+
+
+def _load_python(path: Path) -> tuple[Study, _Run]:
+    # As when Python runs a script, the file may import its neighbours.
+    folder = str(path.resolve().parent)
+    sys.path.insert(0, folder)
+    try:
+        names = runpy.run_path(str(path), run_name="__study__")
+    finally:
+        sys.path.remove(folder)
+    if not isinstance(names.get("study"), Study):
+        raise ValueError("the file must define `study`, such as study = ModelStudy(data, models)")
+    return names["study"], _Run()
