@@ -1,15 +1,15 @@
 """Files of matrices: MATLAB, NumPy and LIBSVM."""
 
+import re
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.io import loadmat
-from scipy.io.matlab import MatlabOpaque, matfile_version
 from sklearn.datasets import load_svmlight_file
 
 from tsvmopt.io.errors import DataError, listed, quoted, reading_as
+from tsvmopt.io.matlab import load_variables
 from tsvmopt.io.options import ReadOptions
 from tsvmopt.io.table import (
     TARGET_NAMES,
@@ -25,8 +25,12 @@ LABEL_VARIABLES = TARGET_NAMES | {"y", "gnd"}
 
 
 def read_libsvm(lines: list[str]) -> SparseTable:
+    labelled = not any(re.match(r"\s*\d+:", line) for line in lines[:100])
+    if not labelled:
+        lines = [f"0 {line}" for line in lines if line.strip() and not line.startswith("#")]
     with reading_as("a LIBSVM file"):
         matrix, labels = load_svmlight_file(BytesIO("\n".join(lines).encode()), zero_based=True)
+    labels = labels if labelled else None
     # Columns are named after their index, so that files agree whichever indices occur in them.
     if (matrix.indices == 0).any():
         return SparseTable(matrix, labels, first_index=0)
@@ -45,33 +49,7 @@ def read_numpy(content: bytes, options: ReadOptions) -> Table | SparseTable:
 
 def read_matlab(content: bytes, options: ReadOptions) -> Table | SparseTable:
     with reading_as("a MATLAB file"):
-        if matfile_version(BytesIO(content))[0] == 2:
-            raise DataError("it is in MATLAB's v7.3 format. Save it with save(..., '-v7').")
-        loaded = loadmat(BytesIO(content))
-        if any(isinstance(value, MatlabOpaque) for value in loaded.values()):
-            raise DataError(
-                "it holds a MATLAB table, string or categorical array, which only MATLAB reads. "
-                "Export a table with writetable, or convert the array with cellstr."
-            )
-        return _from_variables(_plain_variables(loaded), options)
-
-
-def _plain_variables(loaded: dict[str, Any]) -> dict[str, Any]:
-    """Open structs into their fields, and cell arrays into arrays of their single values."""
-    variables = {}
-    for name, value in loaded.items():
-        if name.startswith("__"):
-            continue
-        if value.dtype.names:
-            if value.size == 1:
-                fields = {f"{name}.{key}": value[key].item() for key in value.dtype.names}
-                variables |= _plain_variables(fields)
-        elif value.dtype != object:
-            variables[name] = value
-        elif all(cell.size <= 1 for cell in value.flat):
-            cells = [cell.item() if cell.size else "" for cell in value.flat]
-            variables[name] = np.array(cells, dtype=object).reshape(value.shape)
-    return variables
+        return _from_variables(load_variables(content), options)
 
 
 def _from_variables(variables: dict[str, Any], options: ReadOptions) -> Table | SparseTable:

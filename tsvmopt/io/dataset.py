@@ -67,6 +67,8 @@ def read_dataset(
         table = read_table(path, options, expected=named)
         if isinstance(table, Table):
             return _from_table(table, options)
+        if table.labels is None and not options.no_target and options.task != "clustering":
+            raise DataError("the sparse matrix comes without labels. To cluster, pass --no-target.")
         if table.is_small:
             return _from_table(table.to_dense(), options)
         return _from_sparse(table, options)
@@ -116,8 +118,6 @@ def _from_sparse(data: SparseTable, options: ReadOptions) -> Dataset:
         raise DataError("--categorical, --missing and --set-column do not apply to sparse data.")
     table, names = data.label_table(), data.names
     target = None if options.no_target else table.target
-    if target is None and not options.no_target and options.task != "clustering":
-        raise DataError("a large sparse matrix needs its labels in a variable of their own.")
     if options.target is not None:
         find_column(options.target, list(table.columns), "--target")
     y, task = read_target(CellReader(table, (), None), target, options)

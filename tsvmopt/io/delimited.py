@@ -58,7 +58,7 @@ def _hides_rows(cells: list[str], separator: str) -> bool:
 def _find_separator(head: list[str]) -> str:
     """Choose the separator that splits most lines alike and leaves no numbers stuck together."""
 
-    def merit(separator: str) -> tuple[bool, bool, bool, int]:
+    def merit(separator: str) -> tuple[bool, bool, int]:
         rows = []
         for line in head:
             try:
@@ -67,19 +67,27 @@ def _find_separator(head: list[str]) -> str:
                 continue  # reported when the whole file is split
         split = [cells for cells in rows if len(cells) > 1]
         if not split or 3 * len(split) < len(head):
-            return False, False, separator == ",", 0
+            return False, separator == ",", 0
         width = usual_width(split)
-        stuck = [any(map(_holds_several_numbers, cells[:20])) for cells in split[-20:]]
+        stuck = [
+            any(_is_badly_split(cell.strip(), separator) for cell in cells[:20])
+            for cells in split[-20:]
+        ]
         alike = sum(len(cells) == width for cells in split)
-        return True, 2 * sum(stuck) <= len(stuck), separator != " ", alike
+        return True, 2 * sum(stuck) <= len(stuck), alike
 
     return max(SEPARATORS, key=merit)
 
 
-def _holds_several_numbers(cell: str) -> bool:
-    if is_number(cell.strip()):
+def _is_badly_split(cell: str, separator: str) -> bool:
+    """Whether a cell holds half of a quoted value, or a number stuck to another value."""
+    if cell.count('"') % 2:
+        return True
+    if separator == " " and re.search(r"\d[,;|](?!\d)|[^\d-][,;|]-?\d", cell):
+        return True
+    if is_number(cell):
         return False
-    parts = re.split(r"[\s;|,]+", cell.strip(), maxsplit=20)
+    parts = re.split(r"[\s;|,]+", cell, maxsplit=20)
     numbers = sum(map(is_number, parts))
     return numbers > 1 and 2 * numbers > len(parts) and not parts[0].isalpha()
 

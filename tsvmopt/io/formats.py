@@ -34,7 +34,7 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
-_LIBSVM_LINE = re.compile(r"[-+]?\d[\d.,eE+-]*\s+(qid|\d+):[^\s:,;]+(\s+\d+:|\s*$|\s*#)")
+_LIBSVM_LINE = re.compile(r"([-+]?\d[\d.,eE+-]*\s+)?(qid|\d+):[^\s:,;]+(\s+\d+:|\s*$|\s*#)")
 
 
 def read_table(
@@ -112,6 +112,7 @@ def _read_text(
     for number in options.skip_lines:
         if number > len(lines):
             raise DataError(f"--skip-lines {number} is past the end of the file.")
+        lines[number - 1] = ""
     stripped = (line.strip() for line in lines)
     head = list(islice((line for line in stripped if line and line[0] not in "%#"), 20))
     table: Table | SparseTable
@@ -134,7 +135,10 @@ def _read_workbook(content: bytes, options: ReadOptions, expected: Collection[st
     names = [name for name, sheet in sheets.items() if not sheet.empty]
     if not names:
         raise DataError("it is empty.")
-    chosen = names if options.sheet is None else list(match_names([options.sheet], names).values())
+    if options.sheet is None:  # a single column is a cover or a page of remarks
+        chosen = [name for name in names if (sheets[name] != "").any().sum() > 1] or names
+    else:
+        chosen = list(match_names([options.sheet], names).values())
     if len(chosen) != 1:
         raise DataError(f"its sheets are {listed(names)}. Choose one with --sheet.")
     rows = (

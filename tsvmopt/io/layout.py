@@ -78,10 +78,12 @@ def usual_width(rows: Sequence[list[str]]) -> int:
 
 def _with_content(rows: Iterable[Row], skipped: set[int], emptied: list[int]) -> Iterator[Row]:
     for row in rows:
-        if not any(map(str.strip, row.cells)):
-            emptied.append(row.line)
-        elif row.line not in skipped:
+        if row.line in skipped:
+            continue
+        if any(map(str.strip, row.cells)):
             yield row
+        else:
+            emptied.append(row.line)
 
 
 def _grid(rows: Iterator[Row], width: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
@@ -183,13 +185,16 @@ class _Head:
         recurring = sum(cell in column for cell, column in over_words)
         if not words and not numbers:
             if not recurring and over_words and not over_numbers:
-                return True if len(below) >= 5 else None
+                return True if len(below) >= 5 or len(cells) == 1 else None
             return False if 2 * recurring >= len(over_words) else None
         if len(words) > len(numbers) or (names & TARGET_NAMES and not recurring):
             return True
         if recurring and not words:
             return False
-        return _are_numeric_names(numbers) or (None if words or _rise_evenly(numbers) else False)
+        if _are_numeric_names(numbers):
+            return True
+        above_labels = any(10 * len(set(column)) <= len(column) for _, column in over_words)
+        return None if words or above_labels or _rise_evenly(numbers) else False
 
 
 def _are_numeric_names(numbers: list[tuple[str, tuple[str, ...]]]) -> bool:

@@ -135,7 +135,9 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a fitted preprocessor from `to_state`."""
         with reading_as("a preprocessor's state"):
-            fields = {k: tuple(v) if isinstance(v, list) else v for k, v in state["schema"].items()}
+            fields: Any = {
+                k: tuple(v) if isinstance(v, list) else v for k, v in state["schema"].items()
+            }
             schema = Schema(**fields)
             self = cls(schema)
             self.schema_ = schema

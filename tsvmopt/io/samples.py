@@ -56,9 +56,9 @@ def _name_by_position(table: Table, schema: Schema) -> None:
     """Give a file with no header the names of the fitted file, with or without its target."""
     cells = [column for name, column in table.columns.items() if name != table.target]
     untargeted = tuple(name for name in schema.columns if name != schema.target)
-    layouts = [untargeted, schema.features]
-    if table.target is None:
-        layouts.insert(0, schema.columns)
+    layouts = [untargeted] if table.target else [schema.columns, untargeted]
+    if not table.skippable:  # in text, an empty last column could pass for a dropped one
+        layouts.append(schema.features)
     for names in layouts:
         if len(names) == len(cells):
             table.columns = dict(zip(names, cells, strict=True))
@@ -103,7 +103,8 @@ def _describe_unseen(name: str, values: np.ndarray, preprocessor: Preprocessor) 
 
 def _from_sparse(data: SparseTable, schema: Schema) -> Samples:
     """Pick the fitted columns by their index. One that the file never mentions is all zeros."""
-    if not all(name.removeprefix("column_").isdecimal() for name in schema.features):
+    numbered = all(name.removeprefix("column_").isdecimal() for name in schema.features)
+    if not numbered or schema.target in schema.columns[:-1]:
         raise DataError(f"it numbers its columns, but the model needs {listed(schema.features)}.")
     indices = np.array([int(name.removeprefix("column_")) for name in schema.features])
     positions = indices - data.first_index

@@ -64,7 +64,7 @@ def is_word(cell: str) -> bool:
 
 def is_quantity(cell: str) -> bool:
     """Whether a cell is a number, perhaps with something attached: 12%, $5, 3 kg, (7), <0.1."""
-    return is_number(cell) or bool(_QUANTITY.fullmatch(cell))
+    return is_number(cell) or (bool(_QUANTITY.fullmatch(cell)) and not is_date(cell))
 
 
 def is_date(cell: str) -> bool:

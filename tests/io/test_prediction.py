@@ -1,0 +1,118 @@
+"""The preprocessor, and next week's file."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from tsvmopt.io import DataError, Preprocessor, read_dataset, read_samples
+
+FITTED = """id,size,grade,paid,y
+7,1.0,A,True,p
+3,2.0,1,False,n
+9,9.0,B,True,p
+4,-999,B,True,n
+"""
+
+
+@pytest.fixture
+def fitted(write):
+    data = read_dataset(write(FITTED), missing=-999)
+    state = json.dumps(data.preprocessor().fit(data.X).to_state(), allow_nan=False)
+    return Preprocessor.from_state(json.loads(state))
+
+
+def test_folds_agree_with_scikit_learn(mixed, write):
+    data = read_dataset(write(mixed.to_csv(index=False)))
+    encode = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(drop="if_binary"))
+    reference = make_column_transformer(
+        (encode, ["city"]), remainder=SimpleImputer(strategy="median")
+    )
+
+    def scores(preprocessor, X):
+        model = make_pipeline(preprocessor, RidgeClassifier())
+        return cross_val_predict(model, X, data.y, cv=3, method="decision_function")
+
+    expected = scores(reference, mixed.drop(columns="Outcome"))
+    np.testing.assert_allclose(scores(data.preprocessor(), data.X), expected, atol=1e-9)
+
+
+def test_encoded_names(fitted):
+    names = ["size", "grade=1", "grade=A", "grade=B", "paid=True"]
+    assert fitted.get_feature_names_out().tolist() == names
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("paid,grade,size\nFalse,A,4\n", [4, 0, 1, 0, 0]),
+        ("y;PAID;note;Size;Grade\n?;FALSE;late;4,5;A\n", [4.5, 0, 1, 0, 0]),
+        ("size,grade,paid,y\n4,1.0,True,\n", [4, 1, 0, 0, 1]),
+        ("size,grade,paid\n-999,,NA\n", [2, 0, 0, 1, 1]),
+        ("size,grade,paid\n,A,\n", [2, 0, 1, 0, 1]),
+        ("12,4,A,False\n", [4, 0, 1, 0, 0]),
+        ("12,4,A,False,p\n", [4, 0, 1, 0, 0]),
+    ],
+)
+def test_the_fit_decides_columns_and_types(content, expected, fitted, write):
+    assert fitted.transform(read_samples(write(content), fitted).X).tolist() == [expected]
+
+
+def test_unseen_category_is_reported(fitted, write):
+    samples = read_samples(write("size,grade,paid\n4,Z,True\n"), fitted)
+    assert fitted.transform(samples.X).tolist() == [[4, 0, 0, 1, 1]]
+    assert any("'grade'" in note and "'Z'" in note for note in samples.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("size,paid\n4,True\n", "lack: 'grade'"),
+        ("size,grade,paid\nbig,A,True\n", "line 2 has 'big' in column 'size'"),
+        ("4,A\n", "2 columns and no header"),
+        ("1 1:4 2:1\n", "numbers its columns"),
+    ],
+)
+def test_unusable_file_is_named(content, message, fitted, write):
+    with pytest.raises(DataError, match=message):
+        read_samples(write(content), fitted)
+
+
+def test_frames_are_matched_by_name(mixed):
+    X = mixed.drop(columns="Outcome")
+    fitted = Preprocessor().fit(X)
+    assert_array_equal(fitted.transform(mixed.iloc[:, ::-1]), fitted.transform(X))
+    with pytest.raises(DataError, match="lack: 'city'"):
+        fitted.transform(X.drop(columns="city"))
+
+
+def test_a_column_never_stands_in_for_its_other_case(write):
+    data = read_dataset(write("t,T,y\n1.5,2.5,a\n0.5,3.5,b\n"))
+    with pytest.raises(DataError, match="lack: 't'"):
+        read_samples(write("T\n2.5\n"), data.preprocessor().fit(data.X))
+
+
+@pytest.mark.parametrize("later", ["1 2:7\n", "2:7\n", "1 2:7 9:1\n"])
+def test_libsvm_columns_go_by_index(later, write):
+    data = read_dataset(write("1 1:1 3:2\n-1 2:5\n"))
+    samples = read_samples(write(later), data.preprocessor().fit(data.X))
+    assert samples.X.to_numpy().tolist() == [[0, 7, 0]]
+
+
+def test_later_sets(write):
+    data = read_dataset(write("bag,u,v,y\n1,1,2,p\n2,3,4,n\n"), set_column="bag")
+    samples = read_samples(write("v,u,Bag\n1,2,x\n3,4,x\n"), data.preprocessor().fit(data.X))
+    assert (samples.set_names, samples.X[0].tolist()) == (["x"], [[2, 1], [4, 3]])
+
+
+def test_damaged_state(fitted):
+    for key in fitted.to_state():
+        with pytest.raises(DataError, match="damaged"):
+            Preprocessor.from_state(fitted.to_state() | {key: {}})
