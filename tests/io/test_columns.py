@@ -95,6 +95,7 @@ AMBIGUOUS = [
     ("x,y\n2,a\n3,b\n5more,a\n", "--categorical", {"categorical": "x"}, ["2", "3", "5more"]),
     ("x,z,y\n5%,1,a\n7%,2,b\n", "'5%'.*--categorical", {"categorical": "x"}, ["5%", "7%"]),
     ("x,y\n1,EU\n3,NA\n", "--categorical 'y' if it is a class", {"categorical": "y"}, [1, 3]),
+    ("x,y\n1,Aa\n3,AA\n", "letter case.*--categorical", {"categorical": "y"}, [1, 3]),
     ("x,y\n1,EU\n3,NA\n", "--missing 'NA'", {"missing": "NA"}, [1]),
     ("x,y\n1,a\ninf,b\n", "line 3.*--missing=inf", {"missing": "inf"}, [1, np.nan]),
     ("400,410,420,430\n.1,.5,.2,1\n.3,.1,.2,0\n", "--no-header", {"header": True}, [0.1, 0.3]),

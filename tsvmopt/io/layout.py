@@ -15,7 +15,7 @@ from tsvmopt.io.table import TARGET_NAMES, TEXT, Table, column_names, folded, nu
 
 HEAD_ROWS = 200
 TYPED_ROWS = 25  # rows below a possible header that show which columns hold numbers
-CHUNK_ROWS = 2000
+CHUNK_ROWS = 200
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt|mean|average|合计|总计", re.IGNORECASE)
 
 
@@ -224,11 +224,11 @@ def _ends_in_totals(table: Table) -> bool:
         return False
     columns = list(table.columns.values())
     labelled = any(_TOTAL.fullmatch(cells[-1]) and cells[-1] not in cells[:-1] for cells in columns)
-    agreements = (_is_total(cells, labelled) for cells in columns if is_number(cells[-1]))
+    numeric = [cells for cells in columns if is_number(cells[-1])]
+    agreements = (_is_total(cells, labelled) for cells in numeric)
     if labelled:
         return any(agreements)
-    first_two = list(islice(agreements, 2))
-    return len(table.lines) > 5 and first_two == [True, True] and all(agreements)
+    return len(table.lines) > 5 and len(numeric) > 1 and all(agreements)
 
 
 def _is_total(cells: np.ndarray, or_mean: bool) -> bool:

@@ -1,5 +1,6 @@
 """Choose the target column, and tell the task from its values."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -111,14 +112,26 @@ def _raw_values(cells: CellReader, name: str, task: str | None) -> np.ndarray:
     if cells.holds_numbers(name) and not _are_codes(column):
         return cells.numbers(name, f", or --categorical {quoted(name)} if it is a class")
     labels = cells.categories(name, literal=spelling.MISSING_WORDS)
-    word = min(spelling.MISSING_WORDS.intersection(labels), default=None)
-    if word and name not in cells.table.categorical:
+    if name not in cells.table.categorical:
+        _check_spellings(cells, name, labels)
+    return labels
+
+
+def _check_spellings(cells: CellReader, name: str, labels: np.ndarray) -> None:
+    """Refuse labels that may not be classes of their own: NA, or Yes beside yes."""
+    levels = sorted(set(labels) - {None})
+    cases = Counter(level.casefold() for level in levels)
+    if alike := [level for level in levels if len(level) > 1 and cases[level.casefold()] > 1]:
+        raise DataError(
+            f"the target has labels that differ only in letter case: {listed(alike)}. "
+            f"Spell each class one way, or pass --categorical {quoted(name)} if they do differ."
+        )
+    if word := min(spelling.MISSING_WORDS.intersection(levels), default=None):
         raise DataError(
             f"{cells.table.place(np.argmax(labels == word))} has the target {quoted(word)}. "
             f"Pass --missing {quoted(word)} to leave such rows out, "
             f"or --categorical {quoted(name)} if it is a class."
         )
-    return labels
 
 
 def _are_codes(column: np.ndarray) -> bool:
