@@ -5,36 +5,53 @@ import pickle
 import sys
 import uuid
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
 from functools import lru_cache
 from itertools import islice
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import joblib
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from tsvmopt.studies.cells import Cell, Outcome, describe, execute
+from tsvmopt.studies.cells import Cell, Outcome, execute
 from tsvmopt.studies.fingerprint import is_installed
 
 Finished = Generator[tuple[Cell, Outcome], None, None]
 
+_CRASHED = Outcome({}, "the process crashed or ran out of memory", None, {})
 _CELLS_IN_FLIGHT = 2000  # Enough to keep a large cluster busy, few enough for its scheduler.
 
 
 def run_locally(cells: Sequence[Cell], n_jobs: int) -> Finished:
-    if min(joblib.effective_n_jobs(n_jobs), len(cells)) <= 1:
+    """Run on `n_jobs` processes, where a cell that crashes fails alone, or for 1 in this one."""
+    workers = joblib.effective_n_jobs(n_jobs)
+    if workers == 1:
         for cell in cells:
             yield cell, execute(cell.work, cell.shared)
         return
     shared = {key: _pack(value) for key, value in _shared_inputs(cells).items()}
-    # No batches: a finished cell must not wait for its neighbours before it is stored.
-    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    for index, outcome in parallel(
-        joblib.delayed(_execute_packed)(index, _pack(cell.work), shared[id(cell.shared)])
-        for index, cell in enumerate(cells)
-    ):
-        yield cells[index], outcome
+    waiting = dict(enumerate(cells))
+
+    def run(indices: list[int]) -> Finished:
+        # No batches: a finished cell must not wait for its neighbours before it is stored.
+        parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+        task = joblib.delayed(_execute_packed)
+        calls = (task(i, _pack(cells[i].work), shared[id(cells[i].shared)]) for i in indices)
+        for index, outcome in parallel(calls):
+            yield waiting.pop(index), outcome
+
+    while waiting:
+        with suppress(TerminatedWorkerError):
+            yield from run(list(waiting))
+        # One crash takes the whole pool down, so each cell that was running is tried alone.
+        for index in list(waiting)[:workers]:
+            try:
+                yield from run([index])
+            except TerminatedWorkerError:
+                yield waiting.pop(index), _CRASHED
 
 
 def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
@@ -70,8 +87,12 @@ def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
         for future in finishing:
             try:
                 _, outcome = future.result()
-            except KilledWorker as failure:  # The cell itself took several workers down.
-                outcome = Outcome({}, describe(failure), 0.0, {})
+            except KilledWorker:  # Several workers in turn died on this cell.
+                outcome = _CRASHED
+            except CancelledError as error:
+                raise ConnectionError(
+                    f"lost the scheduler at {scheduler}; run the study again to resume"
+                ) from error
             yield running.pop(future.key), outcome
             submit(1)
 
@@ -105,7 +126,7 @@ class _ScriptPickler(cloudpickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         name = value.__module__ if isinstance(value, type | FunctionType) else None
-        module = value if isinstance(value, type(sys)) else sys.modules.get(name or "")
+        module = value if isinstance(value, ModuleType) else sys.modules.get(name or "")
         if (
             module is not None
             and not module.__package__

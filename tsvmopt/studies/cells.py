@@ -41,7 +41,7 @@ class Outcome:
 
     values: dict[str, Any]
     error: str | None
-    seconds: float
+    seconds: float | None
     versions: dict[str, str]
 
 

@@ -52,8 +52,8 @@ def critical_difference_diagram(mean_ranks: pd.Series, difference: float) -> Fig
         row = first_name + (place if is_left else count - 1 - place)
         edge = 1 - margin if is_left else count + margin
         axes.plot([rank, rank, edge], [0, row, row], **line)
-        text = f" {literal(name)} ({rank:.2f}) "
-        axes.text(edge, row, text, ha="right" if is_left else "left", va="center")
+        gap, side = (-margin / 3, "right") if is_left else (margin / 3, "left")
+        axes.text(edge + gap, row, f"{literal(name)} ({rank:.2f})", ha=side, va="center")
     for row, group in enumerate(groups):
         ends = [ranks[group[0]] - margin / 4, ranks[group[-1]] + margin / 4]
         axes.plot(ends, [0.5 + 0.45 * row] * 2, color="#1f5fa8", linewidth=4, gid=f"group-{row}")

@@ -22,7 +22,7 @@ from scipy import sparse
 
 def fingerprint(*values: Any) -> str:
     digest = hashlib.sha256()
-    for token in _tokens(values, ()):
+    for token in _tokens(values, {}):
         encoded = token.encode(errors="backslashreplace") if isinstance(token, str) else token
         digest.update(b"%d:" % len(encoded))
         digest.update(encoded)
@@ -42,21 +42,25 @@ def is_installed(module: str | None) -> bool:
     )
 
 
-def _tokens(value: Any, parents: tuple[int, ...]) -> Iterator[str | bytes]:
+def _tokens(value: Any, seen: dict[int, int]) -> Iterator[str | bytes]:
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | bytes | int | float | complex):
         yield repr(value)
-    elif id(value) in parents:
-        yield f"cycle {parents.index(id(value))}"
+    elif id(value) in seen:
+        yield f"again {seen[id(value)]}"
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield f"array {value.dtype.str} {value.shape}"
         yield value.tobytes()
     else:
         kind, parts = _parts(value)
         yield f"{kind} {len(parts)}"
+        seen[id(value)] = len(seen)
         for part in parts:
-            yield from _tokens(part, (*parents, id(value)))
+            yield from _tokens(part, seen)
+        # Code is read once. Data count by value, shared or not, so only their cycles are cut.
+        if not isinstance(value, type | FunctionType):
+            del seen[id(value)]
 
 
 def _parts(value: Any) -> tuple[str, list[Any]]:
@@ -87,7 +91,8 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
     if isinstance(value, property):
         return "property", [value.fget]
     if hasattr(value, "get_params"):
-        return "estimator", [type(value), value.get_params(deep=False)]
+        fitted = {name: part for name, part in vars(value).items() if name.endswith("_")}
+        return "estimator", [type(value), value.get_params(deep=False), fitted]
     if hasattr(value, "__wrapped__"):
         return "wrapper", [value.__wrapped__]
     return "object", _state(value)

@@ -30,6 +30,7 @@ def sections(study: ModelStudy, frame: pd.DataFrame) -> list[Section]:
         found.append(Section(f"Statistics{level.where}", list(level.tests())))
     found.append(Section("Parameters", list(_parameters(study, frame, summary))))
     found.append(Section("Failures and warnings", list(_troubles(frame))))
+    found.append(Section("How the data were read", list(_notes(study))))
     return [section for section in found if section.blocks]
 
 
@@ -60,13 +61,18 @@ def _protocol(study: ModelStudy, frame: pd.DataFrame) -> Iterator[Block]:
         text.append(f"Features are {_SCALINGS[study.scale]} by {rows}.")
     if study.scale_target != "none":
         text.append(f"The target is {_SCALINGS[study.scale_target]}; errors are in those units.")
+    if any(noise.name != "none" and not noise.test for noise in study.noise):
+        text.append(f"Noise is added to {rows}.")
     if failed := frame["error"].notna().sum():
         text.append(f"{failed} of {len(frame)} cells failed: see Failures and warnings.")
     yield " ".join(text)
     yield Table("data", "Data sets", pd.DataFrame(map(partial(_data_row, study), study.data)))
-    for data in study.data:
-        if notes := study.samples[data.name][0].notes:
-            yield f"{data.name}: {' '.join(str(note).rstrip('.') + '.' for note in notes)}"
+
+
+def _notes(study: ModelStudy) -> Iterator[Block]:
+    for name, samples in study.samples.items():
+        if samples[0].notes:
+            yield f"{name}: {' '.join(samples[0].notes)}"
 
 
 def _data_row(study: ModelStudy, data: Any) -> dict[str, Any]:
@@ -98,8 +104,9 @@ class _Level:
     def results(self) -> Iterator[Block]:
         yield from map(self._scores, self.study.metrics)
         times = self.wide("fit_seconds")
+        shown = times.map(lambda seconds: f"{seconds:.4f}", na_action="ignore")
         caption = f"Seconds for one fit on one thread: median over splits{self.where}"
-        yield Table(f"fit-seconds{self.suffix}", caption, _with_names(times))
+        yield Table(f"fit-seconds{self.suffix}", caption, _with_names(times), _with_names(shown))
 
     def _scores(self, metric: Metric) -> Table:
         means, deviations = self.wide(metric.name), self.wide(f"{metric.name}_std")

@@ -88,7 +88,7 @@ class ModelStudy(Study):
         check_name(self.scale_target, SCALERS, "scale_target")
         check_number(self.alpha, "alpha", 0.001, 0.5)
         check_count(self.seed, "seed", 0)
-        self.folder = Path(self.folder)
+        self.folder = Path(self.folder).absolute()
         with within("split"):
             self.split = build(Split, self.split)
         self.data = build_each(Data, self.data, "data")
@@ -106,7 +106,10 @@ class ModelStudy(Study):
         self.task = self._common_task()
         self.metrics = self._chosen_metrics()
         self._check_suits_task()
-        self.samples = self._load()
+        self.samples: dict[str, list[Sample]] = {}
+        for data in self.data:
+            with within(f"data {data.name!r}"):
+                self._load(data)
 
     def split_of(self, data: Data) -> Split:
         return data.split or self.split
@@ -136,16 +139,17 @@ class ModelStudy(Study):
         entrants = [
             entrant for model in self.models for entrant in self._entrants(model, samples[0])
         ]
-        with within(f"data {data.name!r}"):
-            settings = list(self._settings(data))
+        settings = list(self._settings(data))
         if len(settings) * len(entrants) > MAX_CELLS:
             raise ValueError(f"data {data.name!r} would take more than {MAX_CELLS:,} cells")
         for where, setting in settings:
             sample = samples[where["repeat"]]
             conditions = fingerprint(contents[sample], _conditions(setting))
+            tuning = fingerprint(setting.folds, setting.split.inner_folds, setting.split.by_time)
             for who, entrant, identity in entrants:
-                tuning = setting.split.inner_folds if len(entrant.points) > 1 else None
-                key = fingerprint("models", conditions, identity, tuning)
+                key = fingerprint(
+                    "models", conditions, identity, tuning if entrant.is_tuned else ""
+                )
                 labels = {"data": data.name, "noise": setting.noise.name, **who, **where}
                 yield Cell(key, labels, Trial(setting, entrant), sample, setting.seed)
 
@@ -177,30 +181,26 @@ class ModelStudy(Study):
     def _folds(self, split: Split, sample: Sample, seed: int) -> Folds:
         if self.task == CLUSTERING and not self.is_tuned:
             return []
-        stratify, rows = self.task != REGRESSION, np.arange(len(sample.y))
         if sample.n_train is None:
-            folds = split.outer(sample.y, stratify, seed)
-        else:
-            folds = [(rows[: sample.n_train], rows[sample.n_train :])]
-        if self.is_tuned and self.task != CLUSTERING:
-            with within("inner_folds"):  # Too few rows to tune on is a mistake in the study.
-                split.inner(sample.y[folds[0][0]], stratify, seed)
-        return folds
+            return split.outer(sample.y, self.task != REGRESSION, seed)
+        return [(np.arange(sample.n_train), np.arange(sample.n_train, len(sample.y)))]
 
     @property
     def is_tuned(self) -> bool:
         """Whether some model chooses its parameters without seeing the test rows."""
         return self.protocol == NESTED and any(len(points) > 1 for points in self.points.values())
 
-    def _load(self) -> dict[str, list[Sample]]:
-        samples = {}
-        for data in self.data:
-            with within(f"data {data.name!r}"):
-                repeats = self.split_of(data).repeats
-                samples[data.name] = data.load(self.folder, self.task, self.seed, repeats)
-                if any(noise.features for noise in self.noise):
-                    numbers(samples[data.name][0].X)  # Refuses data that cannot take the noise.
-        return samples
+    def _load(self, data: Data) -> None:
+        """Load the rows, and see that they can take the noise and the splits."""
+        split = self.split_of(data)
+        self.samples[data.name] = data.load(self.folder, self.task, self.seed, split.repeats)
+        sample = self.samples[data.name][0]
+        if any(noise.features for noise in self.noise):
+            numbers(sample.X)
+        folds = self._folds(split, sample, seed=0)
+        if self.is_tuned and self.task != CLUSTERING:
+            with within("inner_folds"):
+                split.inner(sample.y[folds[0][0]], self.task == CLASSIFICATION, seed=0)
 
     def _common_task(self) -> str:
         tasks = {name: task_of(estimator) for name, estimator in self._estimators.items()}
@@ -252,5 +252,5 @@ def _conditions(setting: Setting) -> list[Any]:
     """What a cell's result depends on, so that more repeats or another title rerun nothing."""
     scores = [(metric.name, metric.score, metric.higher_is_better) for metric in setting.metrics]
     scales = setting.scale, setting.scale_target
-    by_time = setting.split.by_time
-    return [setting.task, setting.folds, by_time, vars(setting.noise), scales, scores, setting.seed]
+    folds = None if setting.task == CLUSTERING else setting.folds
+    return [setting.task, folds, vars(setting.noise), scales, scores, setting.seed]

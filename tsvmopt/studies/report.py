@@ -60,7 +60,7 @@ class Table:
         ]
 
     def latex(self) -> str:
-        """A table environment; it needs the package booktabs."""
+        """A table environment; it needs the packages booktabs and graphicx."""
 
         def line(cells: Sequence[tuple[str, bool]]) -> str:
             texts = [(text.translate(_LATEX), bold) for text, bold in cells]
@@ -72,13 +72,14 @@ class Table:
             r"\centering",
             rf"\caption{{{self.caption.translate(_LATEX)}}}",
             rf"\label{{tab:{_stem(self.name)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for _, numeric in header)}}}",
             r"\toprule",
             line([(title, False) for title, _ in header]),
             r"\midrule",
             *map(line, self.rows()),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
@@ -136,7 +137,7 @@ class Report:
 
     def latex(self) -> str:
         tables = (table.latex() for table in self.tables.values())
-        return "\n".join(["% Needs \\usepackage{booktabs}.", *tables])
+        return "\n".join(["% Needs \\usepackage{booktabs, graphicx}.", *tables])
 
     def csv(self) -> str:
         return to_csv(self.cells)

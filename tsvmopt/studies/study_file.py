@@ -3,11 +3,14 @@
 import runpy
 import sys
 import tomllib
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+
+import charset_normalizer
 
 from tsvmopt.studies.data import locate
 from tsvmopt.studies.study import Results, Study
@@ -15,6 +18,7 @@ from tsvmopt.studies.validation import build, check_name, check_type, within
 
 # A file's `kind`, and the dataclass whose fields are its other keys.
 KINDS = {"models": "tsvmopt.studies.model_study:ModelStudy"}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +69,10 @@ def _load(path: Path) -> tuple[Study, _Run]:
 
 
 def _load_toml(path: Path) -> tuple[Study, _Run]:
-    table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
+    if text is None:
+        raise ValueError("it is not text; save it as UTF-8")
+    table = tomllib.loads(str(text))
     kind = table.pop("kind", "models")
     check_name(kind, KINDS, "kind")
     with within("run"):
@@ -76,11 +83,13 @@ def _load_toml(path: Path) -> tuple[Study, _Run]:
 
 
 def _load_python(path: Path) -> tuple[Study, _Run]:
-    # As when Python runs a script, the file may import its neighbours.
-    folder = str(path.resolve().parent)
+    # Its paths and imports start from its own folder, as the paths of a TOML file do.
+    path = path.resolve()
+    folder = str(path.parent)
     sys.path.insert(0, folder)
     try:
-        names = runpy.run_path(str(path), run_name="__study__")
+        with chdir(folder):
+            names = runpy.run_path(str(path), run_name="__study__")
     finally:
         sys.path.remove(folder)
     if not isinstance(names.get("study"), Study):

@@ -47,6 +47,10 @@ class Entrant:
     points: Sequence[Mapping[str, Any]]
     centroids: bool = False
 
+    @property
+    def is_tuned(self) -> bool:
+        return len(self.points) > 1
+
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
@@ -66,7 +70,7 @@ class Trial:
 
     def _predict(self, sample: Sample) -> dict[str, Any]:
         X, y, X_test, y_test = self._divide(sample)
-        search = self._search(sample, X, y) if len(self.entrant.points) > 1 else {}
+        search = self._search(sample, X, y) if self.entrant.is_tuned else {}
         point = self.entrant.points[self.setting.metrics[0].best(search["search"]) if search else 0]
         X, X_test = self._prepare(sample, X, y, X_test)
         fit = self._fit(point, X, y, X_test)
@@ -103,7 +107,7 @@ class Trial:
         unit = noise_unit(sample.X, setting.scale) if setting.noise.features else None
         X, _ = setting.noise.apply(sample.X, y, unit, None, np.random.default_rng(setting.seed))
         X, _ = self._prepare(sample, X, None, X)
-        if len(points) == 1:
+        if not self.entrant.is_tuned:
             fit = self._fit(points[0], X)
             return {**self._scores(y, fit), **_record(fit, points[0])}
 

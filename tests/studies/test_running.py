@@ -1,0 +1,143 @@
+"""However a study runs, and whatever is killed on the way, its results are the same."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+from tsvmopt.studies import load_study, read_store
+
+# A random model in a file that workers cannot import. Where GATE is set, the first process to
+# reach its sixth fit writes its id there and waits to be killed.
+MODELS = """
+import os
+import time
+from contextlib import suppress
+
+from sklearn.tree import ExtraTreeClassifier
+
+class Gated(ExtraTreeClassifier):
+    def fit(self, X, y):
+        if "GATE" in os.environ:
+            os.environ["FITS"] = os.environ.get("FITS", "") + "."
+            if len(os.environ["FITS"]) == 6:
+                with suppress(FileExistsError):
+                    os.mkdir(os.environ["GATE"])
+                    os.mkdir(os.path.join(os.environ["GATE"], str(os.getpid())))
+                    time.sleep(60)
+        return super().fit(X, y)
+
+class Crashing(Gated):
+    def fit(self, X, y):
+        if self.max_depth == 1:
+            os._exit(1)
+        return super().fit(X, y)
+"""
+STUDY = """
+from loose_models import Gated
+from tsvmopt.studies import Model, ModelStudy
+
+models = [Gated, Model("sklearn.svm.SVC", grid={"C": [0.1, 10]})]
+study = ModelStudy(["iris", "two_moons"], models, noise=[{}, {"labels": 0.2}], split={"folds": 3})
+"""
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "loose_models.py").write_text(MODELS)
+    (folder / "study.py").write_text(STUDY)
+    yield folder / "study.py"
+    sys.modules.pop("loose_models", None)
+
+
+@pytest.fixture(scope="module")
+def unbroken(path):
+    results = load_study(path).run(n_jobs=1)
+    assert results.failed.empty
+    return untimed(results)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Starts Python processes that stop at the gate, and ends them after the test."""
+    started = []
+
+    def start(*arguments):
+        environment = {**os.environ, "GATE": str(tmp_path / "gate")}
+        started.append(
+            subprocess.Popen([sys.executable, *arguments], cwd=tmp_path, env=environment)
+        )
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def untimed(results):
+    return results.frame.drop(columns=["fit_seconds", "cell_seconds"])
+
+
+def wait_for(find):
+    deadline = time.monotonic() + 90
+    while not (found := find()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return found
+
+
+def kill_at_gate(folder, processes):
+    [mark] = wait_for(lambda: list(folder.glob("gate/*")))
+    [victim] = [process for process in processes if process.pid == int(mark.name)]
+    victim.kill()
+    victim.wait()
+
+
+def test_killed_and_resumed_on_two_processes(path, unbroken, python, tmp_path):
+    script = "import sys, tsvmopt.studies as s; s.load_study(sys.argv[1]).run('store', n_jobs=1)"
+    kill_at_gate(tmp_path, [python("-c", script, str(path))])
+    assert len(read_store(tmp_path / "store")) == 10
+    resumed = load_study(path).run(tmp_path / "store", n_jobs=2)
+    assert (resumed.reused, resumed.computed) == (10, 14)
+    pd.testing.assert_frame_equal(untimed(resumed), unbroken, check_exact=True)
+
+
+def test_a_cell_that_crashes_its_process_fails_alone(path):
+    crashing = path.with_name("crashing.py")
+    crashing.write_text(
+        "from loose_models import Crashing\n"
+        "from tsvmopt.studies import Model, ModelStudy\n"
+        "model = Model(Crashing, grid={'max_depth': [1, 2]})\n"
+        "study = ModelStudy('two_moons', model, protocol='best-of-grid', split={'train': 0.5})\n"
+    )
+    frame = load_study(crashing).run(n_jobs=2).frame
+    assert list(frame["error"]) == ["the process crashed or ran out of memory", None]
+
+
+def test_on_dask_with_a_worker_killed(path, unbroken, python, tmp_path):
+    distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    loopback += ["--scheduler-file", "scheduler.json"]
+    python("-m", "dask", "scheduler", "--port", "0", *loopback)
+    worker = ["-m", "dask", "worker", "--nthreads", "1", "--no-nanny", *loopback]
+    workers = [python(*worker), python(*worker)]
+    card = tmp_path / "scheduler.json"
+    wait_for(lambda: card.exists() and card.read_text().endswith("}"))
+    address = json.loads(card.read_text())["address"]
+    with distributed.Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=90)
+
+    with ThreadPoolExecutor() as threads:
+        killing = threads.submit(kill_at_gate, tmp_path, workers)
+        results = load_study(path).run(tmp_path / "store", scheduler=address)
+        killing.result()
+    assert sorted(worker.poll() is None for worker in workers) == [False, True]
+    assert len(read_store(tmp_path / "store")) == 24
+    pd.testing.assert_frame_equal(untimed(results), unbroken, check_exact=True)

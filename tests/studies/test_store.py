@@ -1,0 +1,156 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
+
+from tsvmopt.studies import Cell, Model, ModelStudy, Study, read_store
+from tsvmopt.studies.fingerprint import fingerprint
+from tsvmopt.studies.report import Section, Table
+
+FIRST_FORMAT = Path(__file__).with_name("format-1.sqlite")
+ROWS = "x,kind\n" + "".join(f"{0.37 * i},{'ab'[i > 9]}\n" for i in range(20))
+MODEL = """
+from sklearn.dummy import DummyClassifier
+
+def shift():
+    return 1
+
+class Mine(DummyClassifier):
+    def fit(self, X, y):
+        return super().fit(X + shift(), y)
+"""
+
+
+def declare(source):
+    names = {"__name__": "mine"}
+    exec(source, names)
+    return names["Mine"]
+
+
+class Squares(Study):
+    """A kind of study that has nothing to do with models."""
+
+    title = "Squares"
+
+    def __init__(self, broken=()):
+        self.broken = broken
+
+    def cells(self):
+        for n in range(3):
+            yield Cell(fingerprint(n), {"n": n}, self.square, shared=n)
+
+    def square(self, n):
+        return {"square": 1 / 0 if n in self.broken else n * n}
+
+    def sections(self, frame):
+        return [Section("All", [Table("squares", "Squares", frame[["n", "square"]])])]
+
+
+def test_a_rerun_does_only_what_is_missing_or_changed(tmp_path):
+    rows = tmp_path / "rows.csv"
+    rows.write_text(ROWS)
+
+    def computed(source=MODEL, name="near", k=(1, 3), repeats=1, **settings):
+        models = [declare(source), Model(KNeighborsClassifier, name=name, grid={"n_neighbors": k})]
+        study = ModelStudy(rows, models, split={"folds": 2, "repeats": repeats}, **settings)
+        return study.run(tmp_path / "store", n_jobs=1).computed
+
+    assert computed() == 4
+    before = read_store(tmp_path / "store")
+    assert computed(name="renamed", title="Another") == 0
+    assert computed(source="# A comment.\n\n" + MODEL) == 0
+    assert computed(source=MODEL.replace("return 1", "return 2")) == 2
+    assert computed(source=MODEL.replace("X + ", "X - ")) == 2
+    assert computed(k=(1, 2)) == 2
+    assert computed(repeats=2) == 4
+    assert computed(noise=[{}, {"labels": 0.1}]) == 4
+    assert computed(seed=1) == computed(scale="minmax") == 4
+    assert computed(protocol="best-of-grid") == 4
+    assert computed(protocol="best-of-grid", k=(1, 3, 5)) == 2
+    rows.write_text(ROWS.replace("0.37,", "0.38,"))
+    assert computed() == 4
+    rows.write_text(ROWS, newline="\r\n")
+    assert computed() == 0
+    assert read_store(tmp_path / "store").head(4)[before.columns].equals(before)
+
+
+def test_fingerprints_go_by_value():
+    row = [1.0, "a"]
+    assert fingerprint([row, row], {"a": 1, "b": 2}) == fingerprint([row, [*row]], {"b": 2, "a": 1})
+    table = np.arange(6.0).reshape(2, 3)
+    assert fingerprint(table) == fingerprint(np.asfortranarray(table))
+    kernels = [(lambda width: lambda x: x / width)(each) for each in (1, 2)]
+    distinct = [1, 1.0, "1", True, [1], ["a", "b"], ["ab"], table, table.reshape(3, 2), *kernels]
+    assert len(set(map(fingerprint, distinct))) == len(distinct)
+
+
+def test_a_failure_is_kept_and_retried_only_on_request(tmp_path):
+    store = tmp_path / "store"
+    assert len(Squares(broken=[1]).run(store, n_jobs=1).failed) == 1
+    assert Squares().run(store, n_jobs=1).failed["error"].item().startswith("ZeroDivisionError")
+    results = Squares().run(store, n_jobs=1, retry_failed=True)
+    assert (results.computed, list(results.frame["square"])) == (1, [0, 1, 4])
+    assert r"2 & 4 \\" in results.report().latex()
+    assert list(read_store(store)["error"].notna()) == [False, True, False, False]
+
+
+def test_progress_shows_the_time_left(capsys):
+    Squares().run(n_jobs=1, progress=True)
+    shown = capsys.readouterr().err
+    assert "3/3" in shown
+    assert "0:00:00 left" in shown
+
+
+def test_a_store_of_the_first_format_opens_and_grows(tmp_path):
+    store = shutil.copy(FIRST_FORMAT, tmp_path)
+    frame = read_store(store)
+    assert list(frame["model"]) == ["KNeighborsClassifier", "Broken"] * 2
+    assert list(frame["accuracy"].dropna() * 75) == pytest.approx([69, 72])
+    assert frame["params"][0] == {"n_neighbors": 1}
+    assert frame["error"][1].startswith("ValueError: Expected n_neighbors")
+    assert frame["seed"][0] == 2103646603
+    assert frame["versions"][0]["scikit-learn"] == "1.9.1"
+    ModelStudy("two_moons", NearestCentroid).run(store, n_jobs=1)
+    assert len(read_store(store)) == 9
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(statement)
+
+
+def newer(path):
+    execute(shutil.copy(FIRST_FORMAT, path), "PRAGMA user_version = 2")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (newer, "format version 2.*upgrade"),
+        (lambda path: execute(path, "CREATE TABLE cells (x)"), "not a study store"),
+        (lambda path: path.write_text(ROWS), "not a database"),
+        (lambda path: path.write_bytes(FIRST_FORMAT.read_bytes()[:5000]), "malformed"),
+    ],
+)
+def test_another_file_is_refused_and_left_alone(tmp_path, make, message):
+    path = tmp_path / "what?#.db"
+    make(path)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        Squares().run(path, n_jobs=1)
+    assert path.read_bytes() == before
+
+
+def test_no_report_replaces_the_store_or_the_data(tmp_path):
+    rows, store = tmp_path / "cells.csv", tmp_path / "store.html"
+    rows.write_text(ROWS)
+    results = ModelStudy(rows, NearestCentroid).run(store, n_jobs=1)
+    for destination in (rows, store, tmp_path):
+        with pytest.raises(ValueError, match="would replace"):
+            results.save(destination)
+    assert rows.read_text() == ROWS
+    assert len(read_store(store)) == 5
