@@ -12,14 +12,21 @@ import pytest
 
 from tsvmopt.studies import load_study, read_store
 
-# A random model in a file that workers cannot import. Where GATE is set, the first process to
-# reach its sixth fit writes its id there and waits to be killed.
+# A declared model and a random one, in a file that workers cannot import. Where GATE is set, the
+# first process to reach the latter's sixth fit writes its id there and waits to be killed.
 MODELS = """
 import os
 import time
 from contextlib import suppress
 
 from sklearn.tree import ExtraTreeClassifier
+
+import tsvmopt as tv
+from tsvmopt import hinge
+
+@tv.classifier
+def Declared(f, own, rest, *, c=1.0):
+    return tv.square(f(own)) + c * hinge(1 + f(rest)) + tv.square(f.coef)
 
 class Gated(ExtraTreeClassifier):
     def fit(self, X, y):
@@ -39,10 +46,10 @@ class Crashing(Gated):
         return super().fit(X, y)
 """
 STUDY = """
-from loose_models import Gated
+from loose_models import Declared, Gated
 from tsvmopt.studies import Model, ModelStudy
 
-models = [Gated, Model("sklearn.svm.SVC", grid={"C": [0.1, 10]})]
+models = [Gated, Model(Declared, grid={"c": [0.1, 10]})]
 study = ModelStudy(["iris", "two_moons"], models, noise=[{}, {"labels": 0.2}], split={"folds": 3})
 """
 

@@ -78,6 +78,39 @@ def test_a_rerun_does_only_what_is_missing_or_changed(tmp_path):
     assert read_store(tmp_path / "store").head(4)[before.columns].equals(before)
 
 
+DECLARATION = """
+import numpy as np
+import tsvmopt as tv
+
+def level():
+    return 1.0
+
+def membership(rows):
+    return np.full(len(rows), level())
+
+@tv.classifier
+def Mine(f, own, rest, *, c=1.0):
+    far = tv.square(1 + f(rest), weights=rest.compute(membership))
+    return tv.square(f(own)) + c * far + tv.square(f.coef)
+"""
+
+
+def test_a_changed_declaration_is_run_again(tmp_path):
+    def computed(source):
+        (tmp_path / "mine.py").write_text(source)
+        model = Model("mine.py:Mine", params={"c": {"per_plane": [1, 2]}})
+        study = ModelStudy("two_moons", model, split={"folds": 2}, folder=tmp_path)
+        results = study.run(tmp_path / "store", n_jobs=1)
+        assert list(results.frame["status"]) == ["optimal"] * 2
+        assert results.frame["gap"].max() <= 1e-6
+        return results.computed
+
+    assert computed(DECLARATION) == 2
+    assert computed("# A comment.\n" + DECLARATION) == 0
+    assert computed(DECLARATION.replace("1 + f", "2 + f")) == 2
+    assert computed(DECLARATION.replace("return 1.0", "return 0.5")) == 2
+
+
 def test_fingerprints_go_by_value():
     row = [1.0, "a"]
     assert fingerprint([row, row], {"a": 1, "b": 2}) == fingerprint([row, [*row]], {"b": 2, "a": 1})

@@ -13,7 +13,7 @@ import pandas as pd
 
 from tsvmopt.io import BUILT_IN_DATASETS, Preprocessor, ReadOptions, read_dataset
 from tsvmopt.studies.generators import GENERATORS
-from tsvmopt.studies.metrics import CLASSIFICATION, REGRESSION
+from tsvmopt.studies.metrics import REGRESSION
 from tsvmopt.studies.samples import as_rows, numbers, shape
 from tsvmopt.studies.splits import Split, derive_seed
 from tsvmopt.studies.validation import build, check_name, check_type, within
@@ -112,9 +112,7 @@ class Data:
             check_name(self.source, [*BUILT_IN_DATASETS, *GENERATORS], "file or data set")
         elif not path.is_file():
             raise ValueError(f"there is no file {path}")
-        # A clustering is scored against classes.
-        kind = REGRESSION if task == REGRESSION else CLASSIFICATION
-        settings = {"target": self.target, "drop": self.drop, "task": kind, **self.options}
+        settings = {"target": self.target, "drop": self.drop, "task": task, **self.options}
         return read_dataset(path or self.source, **settings)
 
     def _draw(self, generator: Callable[..., Any], seed: int) -> Sample:
@@ -127,6 +125,8 @@ class Data:
         return Sample(rows, np.concatenate([y, y_test]), n_train=len(y))
 
     def _checked(self, sample: Sample, task: str) -> Sample:
+        if sample.y is None:
+            raise ValueError("there is no target to score against; name its column with target")
         X, y = as_rows(sample.X), np.asarray(sample.y)
         if y.shape != shape(X)[:1]:
             raise ValueError(f"y must have one value for each of the {shape(X)[0]} rows of X")

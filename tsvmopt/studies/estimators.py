@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
 
+from tsvmopt.modeling.parameters import per_plane
+from tsvmopt.models import find_model
 from tsvmopt.studies.data import locate
 from tsvmopt.studies.metrics import TASKS
 from tsvmopt.studies.validation import check_count, check_name, check_number, check_type, within
+from tsvmopt.templates.estimator import DeclaredEstimator
 
 MAX_GRID_POINTS = 1_000_000
 
@@ -43,6 +46,7 @@ class Model:
         check_type(self.centroids, bool, "centroids", "true or false")
         if self.sample is not None:
             check_count(self.sample, "sample", 1)
+        self.params = {name: _value(value) for name, value in self.params.items()}
         self.grid = {key: _axis(key, values) for key, values in self.grid.items()}
         names = self.parameter_names()
         for name in names:
@@ -106,10 +110,6 @@ class Model:
         path = self.path(folder)
         if path is None and "." in self.model:
             return _import_estimator(self.model)
-        if path is not None and not path.is_file():
-            raise ValueError(f"there is no file {path}")
-        from tsvmopt.models import find_model
-
         return find_model(f"{path}:{self.model.rpartition(':')[2]}" if path else self.model)
 
 
@@ -147,7 +147,9 @@ def _import_estimator(dotted: str) -> type:
 def _check_values(estimator: Any) -> None:
     """Make the checks that an estimator would otherwise leave until it is fitted."""
     for part in [estimator, *estimator.get_params().values()]:
-        if hasattr(part, "_parameter_constraints") and not isinstance(part, type):
+        if isinstance(part, DeclaredEstimator):
+            part._check_params()
+        elif hasattr(part, "_parameter_constraints") and not isinstance(part, type):
             part._validate_params()
 
 
@@ -159,7 +161,14 @@ def _axis(key: str, values: Any) -> list[Any]:
             raise ValueError(f"give a list of values, not {values!r}")
         if len(values) == 0:
             raise ValueError("the list is empty")
-    return [value.item() if isinstance(value, np.generic) else value for value in values]
+    return [_value(value) for value in values]
+
+
+def _value(value: Any) -> Any:
+    if isinstance(value, Mapping) and list(value) == ["per_plane"]:  # As TOML spells it.
+        check_type(value["per_plane"], list, "per_plane", "a list of numbers")
+        return per_plane(*value["per_plane"])
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _powers(table: Mapping[str, Any]) -> list[float]:

@@ -19,6 +19,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tsvmopt.modeling import Declaration
+
 
 def fingerprint(*values: Any) -> str:
     digest = hashlib.sha256()
@@ -100,16 +102,14 @@ def _parts(value: Any) -> tuple[str, list[Any]]:
 
 def _class_parts(cls: type) -> list[Any]:
     own = vars(cls)
-    declared = [own["declaration"].fingerprint()] if _is_declared(own.get("declaration")) else []
-    if declared or is_installed(cls.__module__):
-        return declared or [cls.__module__.partition(".")[0], cls.__qualname__]
+    if isinstance(declaration := own.get("declaration"), Declaration):
+        # The function adds the helpers and constants that the declaration refers to.
+        return [cls.__bases__, declaration.fingerprint(), declaration.function]
+    if is_installed(cls.__module__):
+        return [cls.__module__.partition(".")[0], cls.__qualname__]
     # Python and pickle keep their own notes on a class under names with underscores.
     members = {k: v for k, v in own.items() if callable(v) or not k.startswith(("__", "_abc"))}
     return [cls.__name__, cls.__bases__, members]
-
-
-def _is_declared(declaration: object) -> bool:
-    return callable(getattr(declaration, "fingerprint", None))
 
 
 def _function_parts(function: FunctionType) -> list[Any]:
