@@ -1,0 +1,20 @@
+"""Losses as data, and the calculus that follows from them."""
+
+from tsvmopt.losses.base import Loss, Vector, Weight
+from tsvmopt.losses.cones import Cone, Norm
+from tsvmopt.losses.plq import PLQ
+from tsvmopt.losses.smooth import Smooth
+from tsvmopt.losses.table import BoxPiece, Split, Table
+
+__all__ = [
+    "PLQ",
+    "BoxPiece",
+    "Cone",
+    "Loss",
+    "Norm",
+    "Smooth",
+    "Split",
+    "Table",
+    "Vector",
+    "Weight",
+]

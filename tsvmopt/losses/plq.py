@@ -1,0 +1,224 @@
+"""The calculus of piecewise linear-quadratic losses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+from math import inf, isfinite
+
+import numpy as np
+
+from tsvmopt.losses.base import SeparableLoss, Vector, Weight, per_unit_weight, weighted_sum
+from tsvmopt.losses.table import BoxPiece, Split, Table, slope_at, split, value_at
+
+# Both are relative to the monomials that meet at a knot, which is the size of their rounding.
+_JUMP_TOLERANCE = 1e-9
+_KINK_TOLERANCE = 1e-12
+
+
+class PLQ(SeparableLoss):
+    """`L(r) = a r^2 + b r + c` between knots, continuous, and infinite outside `domain`."""
+
+    def __init__(
+        self,
+        knots: Sequence[float],
+        pieces: Sequence[Sequence[float]],
+        domain: tuple[float, float] = (-inf, inf),
+    ) -> None:
+        self.table = _checked(Table(knots, pieces, domain))
+        self.knots, self.pieces, self.domain = self.table
+        self.knot_slopes = [
+            _slopes_around(knot, *sides)
+            for knot, sides in zip(self.knots, pairwise(self.pieces), strict=True)
+        ]
+        self.constrains = self.domain != (-inf, inf)
+        self.convex = all(a >= 0 for a, _, _ in self.pieces) and all(
+            before <= after for before, after in self.knot_slopes
+        )
+        ends = slope_at(self.pieces[0], -inf), slope_at(self.pieces[-1], inf)
+        slopes = [*ends, *(slope for sides in self.knot_slopes for slope in sides)]
+        self.slopes = (
+            min(slopes) if self.domain[0] == -inf else -inf,
+            max(slopes) if self.domain[1] == inf else inf,
+        )
+        self.level = self.split.level if self.convex else self._least_at_knots()
+
+    def __repr__(self) -> str:
+        domain = f", domain={self.domain}" if self.constrains else ""
+        return f"PLQ({list(self.knots)}, {list(self.pieces)}{domain})"
+
+    @property
+    def curvature(self) -> float | None:
+        """The second derivative, if one polynomial gives the loss everywhere."""
+        return None if self.knots or self.constrains else 2 * self.pieces[0][0]
+
+    @cached_property
+    def split(self) -> Split:
+        """The hinge and Huber pieces of a convex loss."""
+        if not self.convex:
+            raise ValueError("only a convex loss splits into hinge and Huber pieces")
+        return split(self.table, knot_slopes=self.knot_slopes)
+
+    @property
+    def kinked(self) -> bool:
+        return self.constrains or any(before != after for before, after in self.knot_slopes)
+
+    def __call__(self, r: Weight) -> Vector:
+        r = np.asarray(r, dtype=float)
+        outside = (r < self.domain[0]) | (r > self.domain[1])
+        return np.where(outside, inf, value_at(self._piece_at(r), r))
+
+    def subgradient(self, r: Vector) -> Vector:
+        """The slope at `r`; at a kink, the value between its two slopes that is nearest zero."""
+        if not self.knots:
+            a, b, _ = self.pieces[0]
+            return 2 * a * r + b
+        left, right = (
+            2 * a * r + b for a, b, _ in (self._piece_at(r, "left"), self._piece_at(r, "right"))
+        )
+        return np.clip(0.0, np.minimum(left, right), np.maximum(left, right))
+
+    def prox(self, x: Vector, step: Weight = 1.0) -> Vector:
+        """`argmin over r of step L(r) + (r - x)^2 / 2`, a global one if the loss is not convex."""
+        x = np.asarray(x, dtype=float)
+        if self.convex:
+            return self._convex_prox(x, step)
+        best, least = x.copy(), np.full(x.shape, inf)
+        for (start, end), piece in zip(self._intervals(), self.pieces, strict=True):
+            bend = 1 + 2 * step * piece[0]
+            if np.any(bend <= 0) and end - start == inf:
+                raise ValueError("the step is too long for this loss: the prox is unbounded")
+            vertex = np.clip((x - step * piece[1]) / np.where(bend > 0, bend, 1.0), start, end)
+            for r in (vertex, *filter(isfinite, (start, end))):
+                cost = step * value_at(piece, r) + (r - x) ** 2 / 2
+                best, least = np.where(cost < least, r, best), np.minimum(cost, least)
+        return best
+
+    def conjugate(self) -> PLQ:
+        """`L*(s) = max over r of s r - L(r)`, for a convex loss."""
+        level, slope, boxes = self.split
+        if not boxes:
+            return PLQ([], [(0.0, 0.0, -level)], (slope, slope))
+        pieces = []
+        for knot, _, _, softness, origin in boxes:
+            at_origin = origin * knot - level - slope * knot - float(self._excess(np.array(knot)))
+            linear = knot - softness * origin
+            constant = at_origin - origin * (linear + softness * origin / 2)
+            pieces.append((softness / 2, linear, constant))
+        ends = [box.origin + box.upper for box in boxes]
+        return PLQ(ends[:-1], pieces, (boxes[0].origin + boxes[0].lower, ends[-1]))
+
+    def total(self, r: Vector, weight: Weight) -> float:
+        if self.constrains:
+            r = np.clip(r, *self.domain)
+        if not self.convex:
+            return weighted_sum(self(r) - self.level, weight)
+        slope = self.split.slope
+        return weighted_sum(self._excess(r) + slope * r if slope else self._excess(r), weight)
+
+    def violation(self, r: Vector) -> Vector:
+        return r - np.clip(r, *self.domain)
+
+    def fenchel_gap(self, r: Vector, y: Vector, weight: Weight) -> float:
+        slope = per_unit_weight(y, weight)
+        gap = self._excess(np.clip(r, *self.domain) if self.constrains else r)
+        for box in self.split.pieces:
+            s = share(box, slope)
+            gap = gap - s * (r - box.knot - box.softness / 2 * s if box.softness else r - box.knot)
+        return weighted_sum(gap, weight)
+
+    def _excess(self, r: Vector) -> Vector:
+        """The sum of the box pieces, for `r` in the domain."""
+        values = [_box_value(box, r) for box in self.split.pieces]
+        return sum(values[1:], values[0]) if values else np.zeros_like(r)
+
+    def _convex_prox(self, x: Vector, step: Weight) -> Vector:
+        # r + step L'(r) rises with r, so the answer is in the last piece whose start it passes.
+        r = x
+        for index, ((start, end), (a, b, _)) in enumerate(
+            zip(self._intervals(), self.pieces, strict=True)
+        ):
+            vertex = (x - step * b) / (1 + 2 * step * a)
+            inside = np.clip(vertex, start, end)
+            r = np.where(vertex > start, inside, r) if index else inside
+        return r
+
+    def _intervals(self) -> list[tuple[float, float]]:
+        return list(pairwise([self.domain[0], *self.knots, self.domain[1]]))
+
+    def _piece_at(self, r: Vector, side: str = "right") -> Sequence[Vector]:
+        index = np.searchsorted(self.knots, r, "left" if side == "left" else "right")
+        return [column[index] for column in np.array(self.pieces).T]
+
+    def _least_at_knots(self) -> float:
+        return float(self(np.array([np.clip(0.0, *self.domain), *self.knots])).min())
+
+
+def share(box: BoxPiece, slope: Vector) -> Vector:
+    """The part of the whole loss's `slope` that falls to one box piece."""
+    return np.minimum(np.maximum(slope - box.origin if box.origin else slope, box.lower), box.upper)
+
+
+def _box_value(box: BoxPiece, r: Vector) -> Vector:
+    t = r - box.knot if box.knot else r
+    if box.softness:
+        s = t / box.softness
+        if box.lower == -inf and box.upper == inf:
+            return s * t / 2
+        s = np.minimum(np.maximum(s, box.lower), box.upper)
+        return s * (t - box.softness / 2 * s)
+    # An infinite bound belongs to a constraint, which t satisfies.
+    lower, upper = (bound if isfinite(bound) else 0.0 for bound in (box.lower, box.upper))
+    return np.maximum(upper * t, lower * t if lower else 0.0)
+
+
+def _slopes_around(
+    knot: float, left: Sequence[float], right: Sequence[float]
+) -> tuple[float, float]:
+    before, after = slope_at(left, knot), slope_at(right, knot)
+    size_left, size_right = (abs(2 * a * knot) + abs(b) for a, b, _ in (left, right))
+    if abs(after - before) <= _KINK_TOLERANCE * (size_left + size_right):
+        before = after = before if size_left <= size_right else after
+    return before, after
+
+
+def _checked(table: Table) -> Table:
+    """The table in floats, without its pieces of no width, if it is a continuous function."""
+    knots = [float(knot) for knot in table.knots]
+    start, end = map(float, table.domain)
+    check_shape(table)
+    edges = [start, *knots, end]
+    if not all(map(isfinite, knots)) or not all(a <= b for a, b in pairwise(edges)):
+        raise ValueError(f"the knots {knots} must be finite and in rising order")
+
+    # A piece of no width may hold anything: Huber's middle one divides by zero at delta = 0.
+    kept = [i for i in range(len(table.pieces)) if edges[i] < edges[i + 1]] or [0]
+    knots, pieces = [], [tuple(map(float, table.pieces[kept[0]]))]
+    for index in kept[1:]:
+        piece = tuple(map(float, table.pieces[index]))
+        if piece != pieces[-1]:
+            knots.append(edges[index])
+            pieces.append(piece)
+    if not all(isfinite(number) for piece in pieces for number in piece):
+        raise ValueError(f"the pieces {pieces} must be finite")
+
+    for knot, (left, right) in zip(knots, pairwise(pieces), strict=True):
+        size = sum(value_at(list(map(abs, piece)), abs(knot)) for piece in (left, right))
+        before, after = value_at(left, knot), value_at(right, knot)
+        if abs(after - before) > _JUMP_TOLERANCE * size:
+            raise ValueError(
+                f"the loss is discontinuous at the knot {knot:g}, where it jumps from {before:g} "
+                f"to {after:g}; add {before - after:g} to the constant of the piece on the right, "
+                "or bridge the jump with a steep piece"
+            )
+    return Table(tuple(knots), tuple(pieces), (start, end))
+
+
+def check_shape(table: Table) -> None:
+    if len(table.pieces) != len(table.knots) + 1:
+        raise ValueError(
+            f"{len(table.knots)} knots need {len(table.knots) + 1} pieces, not {len(table.pieces)}"
+        )
+    if not all(hasattr(piece, "__len__") and len(piece) == 3 for piece in table.pieces):
+        raise ValueError("each piece is a triple (a, b, c), for a r^2 + b r + c")
