@@ -1,0 +1,122 @@
+"""The one problem form: minimise `constant + sum over terms of weight * loss(A u + offset)`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tsvmopt.losses import PLQ, Loss, Vector, Weight
+from tsvmopt.modeling.operators import Operator, Picks
+from tsvmopt.modeling.subset import Index, select
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """`sum_i weight_i loss(rows_i . u + offset_i)`"""
+
+    name: str
+    loss: Loss
+    rows: Operator
+    offset: Weight = 0.0
+    weight: Weight = 1.0
+    label: str = ""
+    """The term as it was declared, for messages."""
+
+    def __len__(self) -> int:
+        return self.rows.shape[0]
+
+    def __str__(self) -> str:
+        return self.label or self.name
+
+    @property
+    def curvature(self) -> float | None:
+        """The loss's second derivative, if it is a plain polynomial."""
+        return self.loss.curvature if isinstance(self.loss, PLQ) else None
+
+    @property
+    def is_quadratic(self) -> bool:
+        return (self.curvature or 0) > 0
+
+    @property
+    def is_linear(self) -> bool:
+        return self.curvature == 0
+
+    @property
+    def is_penalty(self) -> bool:
+        """Whether the rows pick variables rather than mix them."""
+        return isinstance(self.rows, Picks)
+
+    @property
+    def total_weight(self) -> float:
+        weight = self.weight
+        return float(weight.sum()) if isinstance(weight, np.ndarray) else weight * len(self)
+
+    def residual(self, u: Vector) -> Vector:
+        r = self.rows @ u
+        r += self.offset
+        return r
+
+    def total_at(self, r: Weight) -> float:
+        """The term's value, less its constant, if the residuals were `r`."""
+        if isinstance(r, np.ndarray):
+            return self.loss.total(r, self.weight)
+        return self.loss.total(np.array([r]), self.total_weight)
+
+    def take(self, rows: Index) -> Term:
+        offset, weight = select(self.offset, rows), select(self.weight, rows)
+        return replace(self, rows=self.rows.take(rows), offset=offset, weight=weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A declaration bound to data and parameter values."""
+
+    terms: tuple[Term, ...]
+    size: int
+    """The number of variables: each plane's `(w, b)` in turn, then the extra ones."""
+    constant: float = 0.0
+    variables: Mapping[str, slice] = field(default_factory=dict)
+    """Where the extra variables lie."""
+    cache: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """Factors and the like, shared with problems that `with_terms` makes from this one."""
+
+    def __str__(self) -> str:
+        lines = [f"  {term.name}: {term}  [{len(term)} rows]" for term in self.terms]
+        return "\n".join([f"minimise, over {self.size} variables, the sum of", *lines])
+
+    def __getitem__(self, name: str) -> Term:
+        return {term.name: term for term in self.terms}[name]
+
+    @property
+    def n_coef(self) -> int:
+        return min((span.start for span in self.variables.values()), default=self.size)
+
+    @property
+    def convex(self) -> bool:
+        return all(term.loss.convex for term in self.terms)
+
+    @cached_property
+    def level(self) -> float:
+        """All that is constant in the objective, the losses' own constants included."""
+        return self.constant + sum(term.loss.level * term.total_weight for term in self.terms)
+
+    @cached_property
+    def magnitude_at_zero(self) -> float:
+        return sum(abs(term.total_at(term.offset)) for term in self.terms)
+
+    @cached_property
+    def column_norms(self) -> Vector:
+        """The length of each column of all the rows: the reciprocal of its variable's unit."""
+        return np.sqrt(sum(term.rows.column_squares() for term in self.terms))
+
+    def objective(self, u: Vector) -> float:
+        """The objective as declared, with constraints counted as zero."""
+        return self.level + sum(term.total_at(term.residual(u)) for term in self.terms)
+
+    def with_terms(self, terms: Iterable[Term], constant: float | None = None) -> Problem:
+        constant = self.constant if constant is None else constant
+        return replace(self, terms=tuple(terms), constant=constant)
