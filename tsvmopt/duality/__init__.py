@@ -1,0 +1,1 @@
+"""Certificates, and the derivation of a model's dual in symbols."""

@@ -1,0 +1,1 @@
+"""Rewrites of a problem, each with its way back."""

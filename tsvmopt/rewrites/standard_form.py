@@ -1,0 +1,290 @@
+"""The form that the convex solvers see: whitened, with each piecewise loss split into box rows.
+
+    minimise  |v[:n_curved]|^2 / 2 + q.v + sum_i max over lower_i <= a_i <= upper_i of
+                                                   a_i (A_i.v + c_i) - softness_i a_i^2 / 2
+
+Its dual, in `a` alone, is read off the same arrays. Losses with no table stay whole, as blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tsvmopt.losses import PLQ, BoxPiece, Loss, Norm, Vector, Weight
+from tsvmopt.losses.base import per_unit_weight
+from tsvmopt.losses.plq import share
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.operators import Picks, stack
+from tsvmopt.modeling.subset import Index, Matrix, select
+from tsvmopt.rewrites.whitening import Whitening, scale_columns, whiten
+
+GAP_FLOOR = 1e-7
+"""The least scale of a gap, as a share of the objective's terms at `u = 0`."""
+
+# A penalised variable this near its kink, relative to its row and the point, is on it.
+_SNAP_TO_KINK = 1e-10
+_SNAP_TO_ZERO_NORM = 1e-8
+
+
+def gap_floor(problem: Problem) -> float:
+    if problem.magnitude_at_zero > 0:
+        return GAP_FLOOR * problem.magnitude_at_zero
+    weights = sum(abs(t.total_at(1.0)) + abs(t.total_at(-1.0)) for t in problem.terms)
+    return GAP_FLOOR**2 * weights or 1.0
+
+
+class Iterate(NamedTuple):
+    """A point of the standard form, with a multiplier for each row."""
+
+    v: Vector
+    alpha: Vector
+
+
+class Segment(NamedTuple):
+    """The rows of the form that come from one box piece of a term, or from a whole term."""
+
+    term: Term
+    piece: BoxPiece | None
+    rows: slice
+    kept: Index | slice
+    """The term's rows that have any weight."""
+
+
+class WholeBlock(NamedTuple):
+    loss: Loss
+    rows: slice
+    weight: Weight
+
+
+@dataclass(frozen=True, eq=False)
+class StandardForm:
+    A: Matrix
+    c: Vector
+    q: Vector
+    lower: Vector
+    upper: Vector
+    softness: Vector
+    n_curved: int
+    constant: float
+    blocks: tuple[WholeBlock, ...]
+    """Their rows have an empty box."""
+
+    problem: Problem
+    whitening: Whitening
+    segments: tuple[Segment, ...]
+    scale: float
+    """The form's objective is `scale` times the problem's, which makes rows about unit length."""
+    units: Vector
+    """`units * v` is the whitening's variable."""
+
+    @property
+    def n_flat(self) -> int:
+        return len(self.q) - self.n_curved
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.A, np.ndarray)
+
+    @cached_property
+    def row_squares(self) -> Vector:
+        return row_squares(self.A)
+
+    @cached_property
+    def has_kinks(self) -> bool:
+        return bool(np.any((self.softness == 0) & (self.lower < self.upper)))
+
+    def clip(self, alpha: Vector) -> Vector:
+        clipped = np.minimum(np.maximum(alpha, self.lower), self.upper)
+        for loss, rows, weight in self.blocks:
+            clipped[rows] = loss.clip(alpha[rows], weight)
+        return clipped
+
+    def error(self, iterate: Iterate) -> float:
+        """A cheap stand-in for the certificate's gap, to tell a solver when to stop."""
+        v, alpha = iterate
+        r = self.A @ v + self.c
+        best, violation = self.best_multipliers(r)
+        value = float(best @ (r - self.softness / 2 * best))
+        gap = value - float(alpha @ (r - self.softness / 2 * alpha))
+        if violation is not None:
+            gap = abs(gap + alpha @ violation) + np.abs(alpha) @ np.abs(violation)
+        for loss, rows, weight in self.blocks:
+            value += loss.total(r[rows], weight)
+            gap += loss.fenchel_gap(r[rows], alpha[rows], weight) + float(alpha[rows] @ r[rows])
+
+        curved, pull = v[: self.n_curved], self.q + alpha @ self.A
+        slope = curved + pull[: self.n_curved]
+        value += float(curved @ curved / 2 + self.q @ v) + self.constant
+        error = (abs(gap) + slope @ slope / 2) / max(abs(value), self._floor)
+        if self.n_flat:
+            imbalance, flat = np.abs(pull[self.n_curved :]), np.abs(v[self.n_curved :])
+            size = np.abs(alpha).sum() + np.abs(self.q[self.n_curved :]).max()
+            error += imbalance.max() * flat.sum() / max(abs(value), self._floor)
+            error += imbalance.max() / max(size, self._floor)
+        if violation is not None:
+            reach = np.sqrt(self.row_squares * (v @ v)) + np.abs(self.c)
+            error += per_unit_weight(np.abs(violation), reach).max()
+        return float(error) if np.isfinite(error) else np.inf
+
+    def best_multipliers(self, r: Vector) -> tuple[Vector, Vector | None]:
+        """The maximisers in the rows' definition, and the violations where those are infinite."""
+        best = np.where(r > 0, self.upper, self.lower)
+        if self._soft.size:
+            best[self._soft] = r[self._soft] / self.softness[self._soft]
+            best = np.minimum(np.maximum(best, self.lower), self.upper)
+        if not self._constrained:
+            return best, None
+        violated = np.isinf(best)
+        best[violated] = 0.0
+        return best, np.where(violated, r, 0.0)
+
+    @cached_property
+    def _soft(self) -> Index:
+        return np.flatnonzero(self.softness)
+
+    @cached_property
+    def _constrained(self) -> bool:
+        return any(term.loss.constrains for term in self.problem.terms)
+
+    @cached_property
+    def _floor(self) -> float:
+        return self.scale * gap_floor(self.problem)
+
+    def forward(self, u: Vector | None, multipliers: Mapping[str, Vector] | None) -> Iterate:
+        """The form's image of a point and its multipliers. Either may be unknown."""
+        v = np.zeros(len(self.q)) if u is None else self.whitening.from_user(u) / self.units
+        alpha = np.zeros(len(self.c))
+        for term, piece, rows, kept in self.segments:
+            y = (multipliers or {}).get(term.name)
+            if y is None or len(y) != len(term):
+                continue
+            weight = select(term.weight, kept)
+            alpha[rows] = y[kept] if piece is None else weight * share(piece, y[kept] / weight)
+        return Iterate(v, self.clip(self.scale * alpha))
+
+    def back(self, iterate: Iterate) -> tuple[Vector, dict[str, Vector]]:
+        """The problem's point, and the multipliers of all terms but the gathered squares."""
+        v, alpha = iterate
+        u = self.whitening.to_user(v * self.units)
+        multipliers = {
+            term.name: np.full(len(term), term.weight * _base_slope(term))
+            for term in self.problem.terms
+            if term not in self.whitening.factor.gathered
+        }
+        for segment in self.segments:
+            multipliers[segment.term.name][segment.kept] += alpha[segment.rows] / self.scale
+            if isinstance(segment.term.rows, Picks):
+                self._snap(u, v, segment, segment.term.rows.take(segment.kept))
+        return u, multipliers
+
+    def _snap(self, u: Vector, v: Vector, segment: Segment, picks: Picks) -> None:
+        """Put penalised variables right on the kinks that they are at, so zeros are exact."""
+        term, piece, rows, kept = segment
+        offset = select(term.offset, kept) - (piece.knot if piece else 0.0)
+        r = picks @ u + offset
+        reach = np.sqrt(self.row_squares[rows] * (v @ v))
+        if piece is not None and not piece.softness:
+            outside = np.isinf(np.where(r > 0, piece.upper, piece.lower))
+            on_kink = np.abs(r) <= np.where(outside, _SNAP_TO_ZERO_NORM, _SNAP_TO_KINK) * reach
+        elif isinstance(term.loss, Norm):
+            on_kink = np.full(len(r), np.all(np.abs(r) <= _SNAP_TO_ZERO_NORM * reach))
+        else:
+            return
+        moved = np.flatnonzero(on_kink & (picks.factor != 0))
+        u[picks.index[moved]] = 0.0 - select(offset, moved) / picks.factor[moved]
+
+
+def row_squares(A: Matrix) -> Vector:
+    return np.einsum("ij,ij->i", A, A) if isinstance(A, np.ndarray) else (A * A).sum(axis=1)
+
+
+def _base_slope(term: Term) -> float:
+    return term.loss.split.slope if isinstance(term.loss, PLQ) else 0.0
+
+
+def standardise(problem: Problem) -> StandardForm:
+    """The standard form of a convex problem."""
+    whitening = whiten(problem)
+    gradient, constant = np.zeros(problem.size), 0.0
+    segments: list[Segment] = []
+    for term in problem.terms:
+        if term in whitening.factor.gathered:
+            slopes = (term.curvature or 0.0) * (term.offset - _only_knot(term))
+            constant += term.total_at(term.offset)
+        else:
+            slopes = _base_slope(term)
+            constant += slopes * float(np.sum(term.weight * term.offset * np.ones(len(term))))
+            segments += _segments(term, segments[-1].rows.stop if segments else 0)
+        if np.any(slopes):
+            gradient += term.rows.adjoint(np.full(len(term), term.weight * slopes))
+
+    A = _stack_rows(segments, whitening)
+    n_rows, n_curved = A.shape[0], whitening.n_curved
+    scale = _objective_scale(A, n_curved, segments)
+    units = np.full(A.shape[1], scale**-0.5)
+    units[n_curved:] = np.sqrt(max(n_rows, 1) / max(len(whitening.flat), 1))
+
+    c, lower, upper, softness = np.zeros((4, n_rows))
+    blocks = []
+    for term, piece, rows, kept in segments:
+        weight = scale * select(term.weight, kept)
+        c[rows] = select(term.offset, kept) - (piece.knot if piece else 0.0)
+        if piece is None:
+            blocks.append(WholeBlock(term.loss, rows, weight))
+        else:
+            lower[rows], upper[rows] = piece.lower * weight, piece.upper * weight
+            softness[rows] = piece.softness / weight
+    return StandardForm(
+        A=scale_columns(A, units),
+        c=c,
+        q=scale * units * whitening.gradient(gradient),
+        lower=lower,
+        upper=upper,
+        softness=softness,
+        n_curved=n_curved,
+        constant=scale * constant,
+        blocks=tuple(blocks),
+        problem=problem,
+        whitening=whitening,
+        segments=tuple(segments),
+        scale=scale,
+        units=units,
+    )
+
+
+def _only_knot(square: Term) -> float:
+    assert isinstance(square.loss, PLQ)
+    return square.loss.split.pieces[0].knot
+
+
+def _segments(term: Term, start: int) -> list[Segment]:
+    if not term.total_weight:
+        return []
+    weighted = isinstance(term.weight, np.ndarray) and not term.weight.all()
+    kept = np.flatnonzero(term.weight) if weighted else slice(None)
+    length = len(term) if isinstance(kept, slice) else len(kept)
+    pieces = term.loss.split.pieces if isinstance(term.loss, PLQ) else (None,)
+    return [
+        Segment(term, piece, slice(start + i * length, start + (i + 1) * length), kept)
+        for i, piece in enumerate(pieces)
+    ]
+
+
+def _stack_rows(segments: list[Segment], whitening: Whitening) -> Matrix:
+    parts = [whitening.rows(segment.term.rows)[segment.kept] for segment in segments]
+    if not parts:
+        return np.zeros((0, whitening.n_curved + len(whitening.flat)))
+    return parts[0] if len(parts) == 1 else stack(parts)
+
+
+def _objective_scale(A: Matrix, n_curved: int, segments: list[Segment]) -> float:
+    if not segments:
+        return 1.0
+    sample = A[:: 1 + A.shape[0] // 500, :n_curved]
+    mean_weights = (segment.term.total_weight / len(segment.term) for segment in segments)
+    return float(row_squares(sample).mean()) or 1 / max(mean_weights)

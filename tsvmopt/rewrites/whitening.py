@@ -1,0 +1,256 @@
+"""Change variables so that the quadratic terms become `|v|^2 / 2`.
+
+The variables that the quadratic terms reach are *curved*: `v = R u` with `R'R` their Hessian.
+The others, such as a free intercept, are *flat* and are only rescaled.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import iadd
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.linalg import blas, lapack
+
+from tsvmopt.losses import Vector
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.operators import Operator, Picks
+from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows, select
+
+# Cholesky's error is the Hessian's condition number times the rounding unit; QR's is its root.
+_CHOLESKY_LIMIT = 1e11
+# Mixing turns a penalty's unit rows into rows of R's inverse, whose lengths must stay moderate.
+_MIXING_LIMIT = 1e8
+_RANK_CUT = 1e-12
+_DEAD_CUT = 1e-11
+_SPARSE_LIMIT = 2000
+_WIDE_FROM = 400
+_NONE = np.zeros(0, dtype=np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """`R`, on the variables `columns`, for the quadratic terms that were `gathered`."""
+
+    gathered: tuple[Term, ...]
+    columns: Index
+    R: Vector
+    """Upper triangular, or the vector of a diagonal."""
+    dependent: Index = field(default_factory=lambda: _NONE)
+    """Variables that the gathered terms reach, but cannot tell from the curved ones."""
+    coupling: Vector | None = None
+    """How the curved variables must move to undo a unit step in each dependent one."""
+    solved: WeakKeyDictionary[Operator, Matrix] = field(default_factory=WeakKeyDictionary)
+
+    @property
+    def diagonal(self) -> bool:
+        return self.R.ndim == 1
+
+    def solve(self, x: Vector, transposed: bool = False) -> Vector:
+        if self.diagonal:
+            return x / self.R
+        return blas.dtrsv(self.R, x, trans=int(transposed))
+
+    def solve_rows(self, rows: Operator) -> Matrix:
+        """`A R^-1`"""
+        if rows not in self.solved:
+            entries = rows.matrix() if self.diagonal else rows.array()
+            if not np.array_equal(self.columns, np.arange(rows.shape[1])):
+                entries = entries[:, self.columns]
+            self.solved[rows] = (
+                scale_columns(entries, 1 / self.R)
+                if self.diagonal
+                else blas.dtrsm(1.0, self.R, entries.T, trans_a=1).T
+            )
+        return self.solved[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """`u = T v`, with the curved part of `v` first. Variables that no term sees stay zero."""
+
+    size: int
+    factor: Factor
+    flat: Index
+    flat_scale: Vector
+    coupling: Vector | None
+    """Curved by flat: the share of each flat variable in the curved ones."""
+
+    @property
+    def n_curved(self) -> int:
+        return len(self.factor.columns)
+
+    def to_user(self, v: Vector) -> Vector:
+        u = np.zeros(self.size)
+        u[self.flat] = v[self.n_curved :] * self.flat_scale
+        u[self.factor.columns] = self.factor.solve(v[: self.n_curved])
+        if self.coupling is not None:
+            u[self.factor.columns] += self.coupling @ u[self.flat]
+        return u
+
+    def from_user(self, u: Vector) -> Vector:
+        factor = self.factor
+        curved = u[factor.columns]
+        if factor.coupling is not None:
+            curved = curved - factor.coupling @ u[factor.dependent]
+        curved = factor.R * curved if factor.diagonal else factor.R @ curved
+        return np.concatenate([curved, u[self.flat] / self.flat_scale])
+
+    def gradient(self, g: Vector) -> Vector:
+        """`T' g`"""
+        curved, flat = g[self.factor.columns], g[self.flat]
+        if self.coupling is not None:
+            flat = flat + curved @ self.coupling
+        return np.concatenate([self.factor.solve(curved, transposed=True), flat * self.flat_scale])
+
+    def rows(self, rows: Operator) -> Matrix:
+        """`A T`, which the caller must not change."""
+        curved = self.factor.solve_rows(rows)
+        if not len(self.flat):
+            return curved
+        flat = self.flat_rows(rows)
+        if sparse.issparse(curved):
+            return sparse.hstack([curved, sparse.csr_array(flat)], format="csr")
+        return np.hstack([curved, dense(flat)])
+
+    def flat_rows(self, rows: Operator, which: Index | slice = slice(None)) -> Matrix:
+        """Some flat columns of `A T`."""
+        entries = rows.columns(self.flat[which]).matrix()
+        if self.coupling is not None:
+            entries = entries + rows.columns(self.factor.columns).matrix() @ self.coupling[:, which]
+        return scale_columns(entries, self.flat_scale[which])
+
+
+def scale_columns(matrix: Matrix, factor: Vector) -> Matrix:
+    return matrix @ sparse.diags_array(factor) if sparse.issparse(matrix) else matrix * factor
+
+
+def whiten(problem: Problem) -> Whitening:
+    """The problem's whitening. Problems that share their quadratic terms share the factor."""
+    if problem.cache.get("whitened") != problem.terms:
+        squares = tuple(term for term in problem.terms if term.is_quadratic and term.total_weight)
+        if ("factor", squares) not in problem.cache:
+            problem.cache["factor", squares] = _factorise(problem, squares)
+        problem.cache["whitening"] = _add_flat_variables(problem, problem.cache["factor", squares])
+        problem.cache["whitened"] = problem.terms
+    return problem.cache["whitening"]
+
+
+def _factorise(problem: Problem, squares: tuple[Term, ...]) -> Factor:
+    ridge = _ridge(squares, problem.size)
+    if not all(term.is_penalty for term in squares) and not _too_wide(problem):
+        penalised = any(t.is_penalty and t.curvature is None and len(t) > 1 for t in problem.terms)
+        factor = _factorise_by_cholesky(
+            squares, ridge, _MIXING_LIMIT if penalised else _CHOLESKY_LIMIT
+        )
+        if factor is not None:
+            return factor
+        if not penalised or ridge[: problem.n_coef].all():
+            return _factorise_by_qr(squares, ridge)
+    # The squares over data stay terms like any other, with unbounded multipliers.
+    return _diagonal_factor(tuple(term for term in squares if term.is_penalty), ridge)
+
+
+def factorise_densely(squares: tuple[Term, ...], size: int) -> Factor:
+    """A factor that gathers all these terms, however wide or singular they are."""
+    ridge = _ridge(squares, size)
+    factor = _factorise_by_cholesky(squares, ridge, _CHOLESKY_LIMIT)
+    return _factorise_by_qr(squares, ridge) if factor is None else factor
+
+
+def _ridge(squares: tuple[Term, ...], size: int) -> Vector:
+    ridge = np.zeros(size)
+    for term in squares:
+        if isinstance(term.rows, Picks):
+            ridge += term.rows.diagonal(_hessian_weight(term))
+    return ridge
+
+
+def _diagonal_factor(squares: tuple[Term, ...], ridge: Vector) -> Factor:
+    columns = np.flatnonzero(ridge)
+    return Factor(squares, columns, np.sqrt(ridge[columns]))
+
+
+def _hessian_weight(term: Term) -> float | Vector:
+    return term.weight * (term.curvature or 0.0)
+
+
+def _too_wide(problem: Problem) -> bool:
+    mixing = [term for term in problem.terms if not term.is_penalty]
+    if problem.size > _SPARSE_LIMIT and all(t.rows.sparse or len(t) == 1 for t in mixing):
+        return True
+    return problem.size > max(_WIDE_FROM, 2 * sum(map(len, mixing)))
+
+
+def _factorise_by_cholesky(squares: tuple[Term, ...], ridge: Vector, limit: float) -> Factor | None:
+    """`None` if the Hessian is conditioned worse than `limit`, even in the best units."""
+    grams = (term.rows.gram(_hessian_weight(term)) for term in squares if not term.is_penalty)
+    hessian = reduce(iadd, grams, next(grams, np.zeros((0, 0))))
+    if not hessian.diagonal().any():
+        return _diagonal_factor(squares, ridge)
+    hessian.flat[:: len(ridge) + 1] += ridge
+    if not np.isfinite(hessian.diagonal()).all():
+        raise ValueError("the squares of the data overflow; rescale the data or the weights")
+    columns = np.flatnonzero(hessian.diagonal())
+    if len(columns) < len(ridge):
+        hessian = hessian[np.ix_(columns, columns)]
+
+    scale = np.sqrt(hessian.diagonal())
+    hessian /= scale
+    hessian /= scale[:, None]
+    norm = lapack.dlange("1", hessian.T)
+    R, failed = lapack.dpotrf(hessian.T, overwrite_a=True)
+    if failed or lapack.dpocon(R, norm)[0] * limit < 1:
+        return None
+    R *= scale
+    return Factor(squares, columns, R)
+
+
+def _factorise_by_qr(squares: tuple[Term, ...], ridge: Vector) -> Factor:
+    mixing = [term for term in squares if not term.is_penalty]
+    reached = (term.rows.scaled(term.weight**0.5).column_squares() for term in mixing)
+    columns = np.flatnonzero(sum(reached, ridge))
+    definite = ridge[columns].all()
+    R: Matrix = np.zeros((0, len(columns)))
+    for term in mixing:
+        for rows, block in term.rows.blocks(least=4 * len(columns)):
+            block = scale_rows(dense(block[:, columns]), select(_hessian_weight(term), rows) ** 0.5)
+            R = np.linalg.qr(np.vstack([R, block]), mode="r")
+    R = np.vstack([R, np.diag(np.sqrt(ridge[columns]))[ridge[columns] > 0]])
+    if definite:
+        return Factor(squares, columns, np.asfortranarray(np.linalg.qr(R, mode="r")))
+
+    scale = np.linalg.norm(R, axis=0)
+    R, order = linalg.qr(R / scale, mode="r", pivoting=True)
+    rank = int(np.count_nonzero(np.abs(R.diagonal()) > _RANK_CUT))
+    R = R[:rank] * scale[order]
+    square, rest = np.asfortranarray(R[:, :rank]), R[:, rank:]
+    coupling = -linalg.solve_triangular(square, rest) if rest.size else None
+    return Factor(squares, columns[order[:rank]], square, columns[order[rank:]], coupling)
+
+
+def _add_flat_variables(problem: Problem, factor: Factor) -> Whitening:
+    if len(factor.columns) == problem.size:
+        return Whitening(problem.size, factor, _NONE, np.zeros(0), None)
+    others = [t.rows for t in problem.terms if t not in factor.gathered and t.total_weight]
+    lengths = np.sqrt(sum((rows.column_squares() for rows in others), np.zeros(problem.size)))
+    is_flat = lengths > 0
+    is_flat[factor.columns] = is_flat[factor.dependent] = False
+    flat = np.flatnonzero(is_flat)
+    if factor.coupling is None or not others:
+        return Whitening(problem.size, factor, flat, 1 / lengths[flat], None)
+
+    # A dependent variable is worth keeping only if some other term tells it from the curved ones.
+    reach = lengths[factor.dependent] + lengths[factor.columns] @ np.abs(factor.coupling)
+    reach[reach == 0] = 1.0
+    trial = Whitening(problem.size, factor, factor.dependent, 1 / reach, factor.coupling)
+    seen = np.vstack([dense(trial.flat_rows(rows)) for rows in others])
+    R, order = linalg.qr(seen, mode="r", pivoting=True)
+    live = order[: np.count_nonzero(np.abs(R.diagonal()) > _DEAD_CUT)]
+    scale = np.concatenate([1 / (np.linalg.norm(seen, axis=0) * reach)[live], 1 / lengths[flat]])
+    coupling = np.hstack([factor.coupling[:, live], np.zeros((len(factor.columns), len(flat)))])
+    flat = np.concatenate([factor.dependent[live], flat])
+    return Whitening(problem.size, factor, flat, scale, coupling)
