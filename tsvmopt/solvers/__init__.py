@@ -1,0 +1,39 @@
+"""Solvers, one to a file, and the classes that a new one is made from."""
+
+from tsvmopt.rewrites.standard_form import Iterate, StandardForm
+from tsvmopt.solvers.auto import Auto
+from tsvmopt.solvers.base import Answer, Settings, Solver
+from tsvmopt.solvers.clarabel_solver import Clarabel
+from tsvmopt.solvers.ecos_solver import ECOS
+from tsvmopt.solvers.eigen import Eigen
+from tsvmopt.solvers.entry import solve
+from tsvmopt.solvers.form_solver import FormSolver, Run
+from tsvmopt.solvers.newton import Newton
+from tsvmopt.solvers.osqp_solver import OSQP
+from tsvmopt.solvers.registry import SOLVERS, able_solvers, get_solver
+from tsvmopt.solvers.smo import SMO
+from tsvmopt.solvers.solution import Solution, SolveError, Status
+
+__all__ = [
+    "ECOS",
+    "OSQP",
+    "SMO",
+    "SOLVERS",
+    "Answer",
+    "Auto",
+    "Clarabel",
+    "Eigen",
+    "FormSolver",
+    "Iterate",
+    "Newton",
+    "Run",
+    "Settings",
+    "Solution",
+    "SolveError",
+    "Solver",
+    "StandardForm",
+    "Status",
+    "able_solvers",
+    "get_solver",
+    "solve",
+]

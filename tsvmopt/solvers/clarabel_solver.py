@@ -1,0 +1,35 @@
+"""Clarabel: an interior-point method for conic programs with a quadratic objective."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tsvmopt.rewrites.conic import ConicProgram
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.conic_solver import ConicSolver, Reply, interior_point_tolerance
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clarabel(ConicSolver):
+    library = "clarabel"
+
+    def call(self, program: ConicProgram, settings: Settings) -> Reply:
+        import clarabel
+
+        options = clarabel.DefaultSettings()
+        options.verbose, options.max_iter = False, settings.max_iter or 200
+        tolerance = interior_point_tolerance(settings)
+        options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = tolerance
+        for name, value in self.options.items():
+            setattr(options, name, value)
+        cones = [
+            clarabel.ZeroConeT(program.n_equal),
+            clarabel.NonnegativeConeT(program.n_positive),
+            *map(clarabel.SecondOrderConeT, program.cones),
+        ]
+        P = sparse.diags(program.p, format="csc")
+        result = clarabel.DefaultSolver(P, program.q, program.A, program.b, cones, options).solve()
+        hit_limit = result.iterations >= options.max_iter
+        x, z = np.array(result.x), np.array(result.z)
+        return Reply(x, z, result.iterations, str(result.status), hit_limit)

@@ -1,0 +1,60 @@
+"""What the outside solvers share: a conic program in, raw vectors out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from tsvmopt.losses import PLQ, Cone, Norm, Vector
+from tsvmopt.rewrites.conic import ConicProgram, dual_program, primal_program
+from tsvmopt.rewrites.standard_form import Iterate, StandardForm
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.form_solver import FormSolver, Run
+
+
+class Reply(NamedTuple):
+    x: Vector
+    z: Vector
+    n_iter: int
+    claimed: str
+    hit_limit: bool
+    setup_time: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConicSolver(FormSolver):
+    dual: bool = False
+    """Whether to solve the derived dual in place of the primal."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Settings of the outside solver, under its own names."""
+
+    library: ClassVar[str]
+    losses = (PLQ, Norm, Cone)
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"{self.library}:dual" if self.dual else self.library
+
+    def call(self, program: ConicProgram, settings: Settings) -> Reply:
+        raise NotImplementedError
+
+    def iterate(self, form: StandardForm, start: Iterate, settings: Settings) -> Run:
+        began = perf_counter()
+        program = dual_program(form) if self.dual else primal_program(form)
+        setup_time = perf_counter() - began
+        reply = self.call(program, settings)
+        # A solver that claims infeasibility may return no numbers. The claim is checked later.
+        finite = np.isfinite(reply.x).all() and np.isfinite(reply.z).all()
+        iterate = program.back(reply.x, reply.z) if finite else start
+        if not form.error(iterate) <= form.error(start) and not reply.hit_limit:
+            iterate = start
+        setup_time += reply.setup_time
+        return Run(iterate, reply.n_iter, reply.hit_limit, reply.claimed, setup_time)
+
+
+def interior_point_tolerance(settings: Settings) -> float:
+    return max(min(1e-4 * settings.tol, 1e-8), 1e-14)

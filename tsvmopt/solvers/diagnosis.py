@@ -1,0 +1,106 @@
+"""Prove that a problem is infeasible or unbounded, without taking a solver's word for it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf, isfinite
+
+import numpy as np
+from scipy import sparse
+
+from tsvmopt.losses import PLQ, Loss, catalogue
+from tsvmopt.losses.base import SeparableLoss
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.operators import Explicit, Picks
+from tsvmopt.rewrites.standard_form import row_squares
+from tsvmopt.rewrites.whitening import whiten
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.clarabel_solver import Clarabel
+from tsvmopt.solvers.solution import Solution, Status
+
+_SIGNIFICANT = 1e-8
+
+
+def diagnose(problem: Problem, solution: Solution) -> Solution:
+    """An uncertified solution, marked infeasible or unbounded if that can be shown."""
+    if conflict := _conflicting_constraints(problem):
+        status, value = Status.INFEASIBLE, inf
+        message = f"no point satisfies {' and '.join(map(str, conflict))}"
+    elif falling := _terms_that_fall_for_ever(problem):
+        status, value = Status.UNBOUNDED, -inf
+        message = (
+            f"{' + '.join(map(str, falling))} can fall without limit; "
+            "add a penalty or a constraint, or lower its weight"
+        )
+    else:
+        return solution
+    return replace(solution, status=status, message=message, objective=value, dual_objective=value)
+
+
+def _conflicting_constraints(problem: Problem) -> list[Term]:
+    """Minimise the `t` by which all constraints must be relaxed. A dual bound above zero is
+    Farkas's proof, and its multipliers say which constraints take part."""
+    constraints = [term for term in problem.terms if term.loss.constrains]
+    if not constraints:
+        return []
+    units = 1 / np.where(problem.column_norms > 0, problem.column_norms, 1.0)
+    relaxed: list[Term] = []
+    sources = []
+    for term in constraints:
+        A = sparse.csr_array(term.rows.matrix()) @ sparse.diags_array(units)
+        length = float(np.sqrt(row_squares(A).max())) or 1.0
+        A, offset = A / length, term.offset * np.ones(len(term)) / length
+        if isinstance(term.loss, PLQ):
+            loss, column = PLQ(*catalogue.non_positive()), -np.ones((len(term), 1))
+            ends = zip((-1, 1), term.loss.domain, strict=True)
+            sides = [(s * A, s * (offset - end / length)) for s, end in ends if isfinite(end)]
+        else:
+            loss, column, sides = term.loss, np.eye(len(term), 1), [(A, offset)]  # type: ignore[assignment]
+        for rows, shift in sides:
+            operator = Explicit(sparse.hstack([rows, sparse.csr_array(column)], format="csr"))
+            relaxed.append(Term(str(len(relaxed)), loss, operator, shift))
+            sources.append(term)
+
+    size = problem.size + 1
+    relaxation = Term("t", PLQ(*catalogue.hinge()), Picks.span(slice(size - 1, size), size))
+    proof = Clarabel().solve(Problem((*relaxed, relaxation), size), Settings())
+    if not proof.status.has_point:
+        return []
+    shares = [np.abs(proof.multipliers[term.name]) for term in relaxed]
+    cancelled = sum(y @ np.abs(term.offset) for y, term in zip(shares, relaxed, strict=True))
+    if not proof.dual_objective > _SIGNIFICANT * cancelled:
+        return []
+    return list(dict.fromkeys(t for t, y in zip(sources, shares, strict=True) if y.sum() > 1e-6))
+
+
+def _terms_that_fall_for_ever(problem: Problem) -> list[Term]:
+    """Look for a ray along the flat variables: minimise the objective's slope at infinity, plus
+    `|ray|^2 / 2`. A feasible ray with a negative slope is the proof."""
+    whitening = whiten(problem)
+    size = len(whitening.flat)
+    terms = [t for t in problem.terms if t not in whitening.factor.gathered and t.total_weight]
+    slopes = [t.loss.slopes for t in terms if isinstance(t.loss, SeparableLoss)]
+    if not size or all(low <= 0 <= high for low, high in slopes):
+        return []
+    far = [
+        replace(t, loss=_at_infinity(t), rows=Explicit(whitening.flat_rows(t.rows)), offset=0.0)
+        for t in terms
+    ]
+    length = Term("", PLQ(*catalogue.square()), Picks.span(slice(0, size), size), weight=0.5)
+    proof = Clarabel().solve(Problem((*far, length), size), Settings())
+    if not proof.residuals.feasibility <= _SIGNIFICANT:
+        return []
+    ray = proof.point
+    rates = [term.total_at(term.residual(ray)) for term in far]
+    pulls = sum(np.abs(proof.multipliers[t.name]) @ abs(t.rows.matrix()) for t in far)
+    if not sum(rates) < -_SIGNIFICANT * np.linalg.norm(pulls) * np.linalg.norm(ray):
+        return []
+    return [term for term, rate in zip(terms, rates, strict=True) if rate < 0]
+
+
+def _at_infinity(term: Term) -> Loss:
+    if not isinstance(term.loss, SeparableLoss):
+        return term.loss
+    low, high = term.loss.slopes
+    pieces = [(0.0, slope if isfinite(slope) else 0.0, 0.0) for slope in (low, high)]
+    return PLQ([0.0], pieces, (-inf if isfinite(low) else 0.0, inf if isfinite(high) else 0.0))

@@ -1,0 +1,38 @@
+"""ECOS: an interior-point method for second-order cone programs with a linear objective."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tsvmopt.rewrites.conic import ConicProgram
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.conic_solver import ConicSolver, Reply, interior_point_tolerance
+
+
+@dataclass(frozen=True, kw_only=True)
+class ECOS(ConicSolver):
+    library = "ecos"
+    needs = "ecos"
+
+    def call(self, program: ConicProgram, settings: Settings) -> Reply:
+        import ecos
+
+        # The quadratic is at most t where |(sqrt(2 p) x, t - 1)| <= t + 1, as 2 x'px <= 4 t.
+        n, split = len(program.q), program.n_equal
+        roots = sparse.diags_array(np.sqrt(2 * program.p), format="csr")[program.p > 0]
+        rows = sparse.hstack([program.A, sparse.csr_array((len(program.b), 1))], format="csr")
+        epigraph = sparse.block_array([[None, np.ones((2, 1))], [roots, None]])
+        G = sparse.csc_matrix(sparse.vstack([rows[split:], -epigraph]))
+        h = np.concatenate([program.b[split:], [1.0, -1.0], np.zeros(roots.shape[0])])
+        dims = {"l": program.n_positive, "q": [*program.cones, epigraph.shape[0]]}
+        equalities = (sparse.csc_matrix(rows[:split]), program.b[:split]) if split else ()
+
+        options = dict.fromkeys(["abstol", "reltol", "feastol"], interior_point_tolerance(settings))
+        options |= {"max_iters": settings.max_iter or 200, "verbose": False, **self.options}
+        result = ecos.solve(np.append(program.q, 1.0), G, h, dims, *equalities, **options)
+        info = result["info"]
+        z = np.concatenate([result["y"], result["z"]])[: len(program.b)]
+        hit_limit = info["iter"] >= options["max_iters"]
+        setup_time = info["timing"]["tsetup"]
+        return Reply(result["x"][:n], z, info["iter"], info["infostring"], hit_limit, setup_time)

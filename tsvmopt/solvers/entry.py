@@ -1,0 +1,60 @@
+"""`tv.solve`: check the request, run the solver, and explain an answer that is not certified."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsvmopt.modeling import Problem
+from tsvmopt.modeling.parameters import is_count, is_number
+from tsvmopt.solvers.base import Settings, Solver
+from tsvmopt.solvers.diagnosis import diagnose
+from tsvmopt.solvers.registry import able_solvers, get_solver
+from tsvmopt.solvers.solution import Solution, Status
+
+
+def solve(
+    problem: Problem,
+    solver: str | Solver = "auto",
+    *,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    start: Solution | ArrayLike | None = None,
+    random_state: int | None = None,
+    verbose: bool = False,
+) -> Solution:
+    """Solve a problem and certify the answer.
+
+    `start` is a point, or the solution of a problem with the same variables. What becomes of the
+    problem is in the solution's `status`; only a request that makes no sense raises.
+    """
+    check_limits(tol, max_iter)
+    chosen = get_solver(solver)
+    if reason := chosen.refusal(problem):
+        able = ", ".join(able_solvers(problem))
+        way_out = f"solvers that can: {able}" if able else "no built-in solver can"
+        raise ValueError(f"{chosen.name} cannot take this problem, because {reason}; {way_out}")
+
+    point, multipliers = None, None
+    if isinstance(start, Solution):
+        if start.status.has_point:
+            point, multipliers = start.point, start.multipliers
+    elif start is not None:
+        point = np.array(start, dtype=float)
+    if point is not None and (point.shape != (problem.size,) or not np.isfinite(point).all()):
+        raise ValueError(f"start must be {problem.size} finite numbers, one for each variable")
+
+    settings = Settings(tol, max_iter, point, multipliers, random_state, verbose)
+    solution = chosen.solve(problem, settings)
+    if problem.convex and solution.status in (Status.INACCURATE, Status.LIMIT):
+        solution = diagnose(problem, solution)
+    if verbose:
+        print(solution)
+    return solution
+
+
+def check_limits(tol: float, max_iter: int | None) -> None:
+    if not (is_number(tol) and 0 < tol < np.inf):
+        raise ValueError(f"tol must be a positive number, not {tol!r}")
+    if max_iter is not None and not is_count(max_iter):
+        raise ValueError(f"max_iter must be None or a positive whole number, not {max_iter!r}")

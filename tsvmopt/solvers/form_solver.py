@@ -1,0 +1,72 @@
+"""The steps shared by the solvers that work on the standard form."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any, ClassVar, NamedTuple
+
+from tsvmopt.losses import PLQ, Loss, Smooth
+from tsvmopt.modeling import Problem
+from tsvmopt.rewrites.standard_form import Iterate, StandardForm, standardise
+from tsvmopt.solvers import active_set
+from tsvmopt.solvers.base import Answer, Settings, Solver
+
+SAFETY = 0.1
+"""Solvers aim this far below `tol`, since their error is only a stand-in for the certificate."""
+
+
+class Run(NamedTuple):
+    iterate: Iterate
+    n_iter: int
+    hit_limit: bool = False
+    claimed: str = ""
+    setup_time: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormSolver(Solver):
+    """A solver that is given the whitened standard form: subclasses write `iterate`."""
+
+    finish: bool = True
+    """Whether to end with exact steps on the active set."""
+    losses: ClassVar[tuple[type[Loss], ...]] = (PLQ,)
+
+    def refusal(self, problem: Problem) -> str | None:
+        for term in problem.terms:
+            if term.loss.convex and not isinstance(term.loss, self.losses):
+                kind = "is given by formulas" if isinstance(term.loss, Smooth) else "is a norm"
+                return f"the term {term} {kind}"
+        return super().refusal(problem)
+
+    def iterate(self, form: StandardForm, start: Iterate, settings: Settings) -> Run:
+        raise NotImplementedError
+
+    def run(self, problem: Problem, settings: Settings) -> Answer:
+        began = perf_counter()
+        form = standardise(problem)
+        start = form.forward(settings.start, settings.multipliers)
+        setup_time = perf_counter() - began
+
+        if not (len(form.c) and len(form.q)):
+            run = Run(_without_rows_or_variables(form), 0, claimed="solved by whitening")
+        elif settings.start is not None and form.error(start) <= SAFETY * settings.tol:
+            run = Run(start, 0, claimed="the start is optimal")
+        else:
+            run = self.iterate(form, start, settings)
+
+        iterate, info = run.iterate, dict[str, Any]()
+        stopped_by_user = run.hit_limit and settings.max_iter is not None
+        if self.finish and not stopped_by_user:
+            iterate, info = active_set.finish(form, iterate, SAFETY * settings.tol)
+        point, multipliers = form.back(iterate)
+        setup_time += run.setup_time
+        return Answer(
+            point, multipliers, run.n_iter, run.hit_limit, run.claimed, setup_time, info=info
+        )
+
+
+def _without_rows_or_variables(form: StandardForm) -> Iterate:
+    v = -form.q
+    v[form.n_curved :] = 0.0
+    return Iterate(v, form.best_multipliers(form.c)[0])

@@ -1,0 +1,40 @@
+"""OSQP: the alternating direction method of multipliers, for quadratic programs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tsvmopt.losses import PLQ
+from tsvmopt.rewrites.conic import ConicProgram
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.conic_solver import ConicSolver, Reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class OSQP(ConicSolver):
+    library = "osqp"
+    losses = (PLQ,)  # type: ignore[assignment]
+
+    def call(self, program: ConicProgram, settings: Settings) -> Reply:
+        import osqp
+
+        lower = program.b.copy()
+        lower[program.n_equal :] = -np.inf
+        tolerance = settings.tol if self.finish else 1e-3 * settings.tol
+        options = {
+            "eps_abs": tolerance,
+            "eps_rel": tolerance,
+            "max_iter": settings.max_iter or (4000 if self.finish else 50_000),
+            "polishing": False,  # it can print, and our finish does its work
+            "verbose": False,
+            **self.options,
+        }
+        solver = osqp.OSQP()
+        P = sparse.diags(program.p, format="csc")
+        solver.setup(P, program.q, program.A, lower, program.b, **options)
+        result = solver.solve(raise_error=False)
+        info = result.info
+        hit_limit = info.iter >= options["max_iter"]
+        x, z = (np.asarray(part, dtype=float) for part in (result.x, result.y))
+        return Reply(x, z, info.iter, info.status, hit_limit, info.setup_time)

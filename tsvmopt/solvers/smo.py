@@ -1,0 +1,112 @@
+"""Sequential minimal optimisation on the dual, which never forms the dual Hessian."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from tsvmopt.duality.repair import balance
+from tsvmopt.rewrites.standard_form import Iterate, StandardForm, row_squares
+from tsvmopt.solvers import active_set
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.form_solver import SAFETY, FormSolver, Run
+from tsvmopt.solvers.proximal_dual import ProximalDual
+
+_FULL_PASSES_PER_CHECK = 8
+_PASSES_PER_CHECK = 200
+_DEFAULT_CHECKS = 1000
+_NEAR_ENOUGH_TO_FINISH = 1e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class SMO(FormSolver):
+    """Single coordinates where the dual is a box, and pairs where one flat variable, such as a
+    free intercept, adds an equality. More equalities are met by the proximal point method.
+
+    `max_iter` counts passes over the rows that are not shrunk.
+    """
+
+    name = "smo"
+    relaxation: float = 1.0
+    """In (0, 2). Above 1 this is the papers' successive over-relaxation."""
+    shrinking: bool = True
+    patient: bool = True
+    """Whether to go on after stalling, where the finish cannot take over."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.relaxation < 2:
+            raise ValueError(f"relaxation must be in the range (0, 2), not {self.relaxation}")
+
+    def iterate(self, form: StandardForm, start: Iterate, settings: Settings) -> Run:
+        limit = settings.max_iter or _DEFAULT_CHECKS * _PASSES_PER_CHECK
+        balanced = _balanced(form, start) if form.n_flat == 1 else None
+        rounds = (
+            self._single_rounds(form, start, limit)
+            if balanced is None
+            else self._pair_rounds(form, balanced, limit)
+        )
+        errors: list[float] = []
+        for iterate, passes in rounds:
+            errors.append(form.error(iterate))
+            if errors[-1] <= SAFETY * settings.tol:
+                return Run(iterate, passes, claimed="converged")
+            if passes >= limit or (settings.max_iter is None and len(errors) >= _DEFAULT_CHECKS):
+                break
+            stalled = len(errors) > 3 and not errors[-1] < errors[-4] / 2
+            ready = stalled or errors[-1] <= _NEAR_ENOUGH_TO_FINISH
+            if ready and self.finish and active_set.applies(form, iterate, needed=stalled):
+                return Run(iterate, passes, claimed="stalled" if stalled else "near the optimum")
+            if stalled and not self.patient:
+                return Run(iterate, passes, claimed="stalled")
+        return Run(iterate, passes, hit_limit=True, claimed="iteration limit")
+
+    def _options(self, form: StandardForm, passes_left: int) -> tuple[float, bool, int, int]:
+        visits = _FULL_PASSES_PER_CHECK * len(form.c)
+        return float(self.relaxation), self.shrinking, min(passes_left, _PASSES_PER_CHECK), visits
+
+    def _single_rounds(
+        self, form: StandardForm, start: Iterate, limit: int
+    ) -> Iterator[tuple[Iterate, int]]:
+        from tsvmopt.solvers.loops import sweep_singles
+
+        dual, passes, order = ProximalDual(form, start, reach=1.0), 0, np.arange(len(form.c))
+        for seed in count(1):
+            options = self._options(form, limit - passes)
+            passes += sweep_singles(dual.rows, dual.box, dual.alpha, dual.v, order, *options, seed)
+            yield dual.iterate(), passes
+            if form.n_flat:
+                dual.recentre()
+
+    def _pair_rounds(
+        self, form: StandardForm, start: Iterate, limit: int
+    ) -> Iterator[tuple[Iterate, int]]:
+        from tsvmopt.solvers.loops import as_rows, sweep_pairs, sweep_singles
+
+        curved, e = form.A[:, :-1], _equality(form)
+        rows, alpha = as_rows(curved), start.alpha
+        box = (form.c, form.lower, form.upper, form.softness, row_squares(curved))
+        v = -(form.q[:-1] + alpha @ curved)
+        tied, untied, passes = np.flatnonzero(e), np.flatnonzero(e == 0), 0
+        for seed in count(1):
+            options = self._options(form, limit - passes)
+            if untied.size:
+                sweep_singles(rows, box, alpha, v, untied, *options, seed)
+            made, price = sweep_pairs(rows, box, alpha, v, tied, e, *options)
+            passes += made
+            yield Iterate(np.append(v, price), alpha.copy()), passes
+
+
+def _equality(form: StandardForm) -> np.ndarray:
+    last = np.zeros(len(form.q))
+    last[-1] = 1.0
+    return form.A @ last
+
+
+def _balanced(form: StandardForm, start: Iterate) -> Iterate | None:
+    """The start, moved onto the one equality if that can be met."""
+    K, mobility = _equality(form)[:, None], np.ones(len(form.c))
+    alpha = balance(K, form.q[-1:], start.alpha.copy(), form.lower, form.upper, mobility)
+    return None if alpha is None else Iterate(start.v, alpha)
