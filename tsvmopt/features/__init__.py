@@ -1,0 +1,6 @@
+"""From samples to the rows that a plane is evaluated on."""
+
+from tsvmopt.features.feature_map import FeatureMap
+from tsvmopt.features.kernels import Kernel
+
+__all__ = ["FeatureMap", "Kernel"]

@@ -1,0 +1,1 @@
+"""Templates: each turns a declaration into a scikit-learn estimator."""

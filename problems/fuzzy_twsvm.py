@@ -1,0 +1,16 @@
+"""A fuzzy TWSVM: the further a row is from the centre of its class, the less its error costs."""
+
+import numpy as np
+
+import tsvmopt as tv
+
+
+def membership(X, sample_weight):
+    distance = np.linalg.norm(X - np.average(X, axis=0, weights=sample_weight), axis=1)
+    return 1 - distance / (1.1 * distance.max() or 1.0)
+
+
+@tv.classifier
+def FuzzyTWSVM(f, own, rest, *, c: tv.Positive = 1.0, ridge: tv.NonNegative = 1.0):
+    errors = tv.hinge(1 + f(rest), weights=rest.compute(membership))
+    return 0.5 * tv.square(f(own)) + c * errors + 0.5 * ridge * tv.square(f.coef)

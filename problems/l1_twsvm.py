@@ -1,0 +1,8 @@
+"""A TWSVM with an l1 penalty, which sets coefficients exactly to zero. The intercept is free."""
+
+import tsvmopt as tv
+
+
+@tv.classifier
+def L1TWSVM(f, own, rest, *, c: tv.Positive = 1.0, l1: tv.NonNegative = 1.0):
+    return 0.5 * tv.square(f(own)) + c * tv.hinge(1 + f(rest)) + l1 * tv.absolute(f.w)

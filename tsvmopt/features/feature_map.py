@@ -1,0 +1,97 @@
+"""The fitted way from a user's rows to a plane's arguments: standardise, then apply the kernel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import check_array, check_random_state
+
+from tsvmopt.features.kernels import Kernel
+from tsvmopt.losses import Vector, Weight
+from tsvmopt.modeling.parameters import is_count
+from tsvmopt.modeling.subset import Matrix, chunks, dense
+from tsvmopt.rewrites.whitening import scale_columns
+
+_INDEFINITE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap:
+    mean: Vector | None = None
+    scale: Vector | None = None
+    kernel: Kernel | None = None
+    basis: Matrix | None = None
+    """The training rows or the landmarks, standardised."""
+
+    @classmethod
+    def standardising(cls, X: Matrix, weight: Weight) -> FeatureMap:
+        """Sparse rows are scaled but not centred, which would fill them."""
+        centre = not sparse.issparse(X)
+        weights = weight if isinstance(weight, np.ndarray) else None
+        scaler = StandardScaler(with_mean=centre).fit(X, sample_weight=weights)
+        return cls(scaler.mean_ if centre else None, scaler.scale_)
+
+    def with_kernel(
+        self, kernel: Kernel, inputs: Matrix, landmarks: Any, random_state: Any
+    ) -> FeatureMap:
+        """`landmarks` is `None` for all the inputs, a count, or the rows themselves."""
+        n_rows, n_features = inputs.shape
+        if landmarks is None:
+            basis = inputs
+        elif is_count(landmarks):
+            chosen = check_random_state(random_state).permutation(n_rows)[: int(landmarks)]
+            basis = inputs[np.sort(chosen)]
+        elif np.ndim(landmarks) == 2 and np.shape(landmarks)[1] == n_features:
+            basis = self.inputs(check_array(landmarks, accept_sparse="csr", input_name="landmarks"))
+        else:
+            raise ValueError(
+                f"landmarks must be None, a positive count, or rows of {n_features} features"
+            )
+        return replace(self, kernel=kernel, basis=basis.astype(float, copy=True))
+
+    def inputs(self, X: Matrix) -> Matrix:
+        """The rows as they are before any kernel."""
+        X = sparse.csr_array(X) if sparse.issparse(X) else X
+        if self.mean is not None:
+            X = dense(X) - self.mean
+        return X if self.scale is None else scale_columns(X, 1 / self.scale)
+
+    def features(self, inputs: Matrix) -> Matrix:
+        if self.kernel is None or self.basis is None:
+            return inputs
+        K = np.empty((inputs.shape[0], self.basis.shape[0]))
+        for rows in chunks(len(K), K.shape[1], least=256):
+            K[rows] = self.kernel(inputs[rows], self.basis)
+        return K
+
+    def values(self, X: Matrix, planes: Vector) -> Vector:
+        """`f(x)` for each row and each plane, a few rows at a time."""
+        values = np.empty((X.shape[0], len(planes)))
+        thin = sparse.issparse(X) and self.kernel is None and self.mean is None
+        for rows in chunks(X.shape[0], 1 if thin else planes.shape[1], least=256):
+            values[rows] = self.features(self.inputs(X[rows])) @ planes[:, :-1].T
+        return values + planes[:, -1]
+
+    def in_user_units(self, planes: Vector) -> tuple[Vector, Vector]:
+        """Linear planes as coefficients and intercepts for the unstandardised rows."""
+        w = planes[:, :-1] / (1.0 if self.scale is None else self.scale)
+        return w, planes[:, -1] - (0.0 if self.mean is None else w @ self.mean)
+
+    def rkhs_root(self) -> Vector:
+        """`R` with `R'R` the kernel matrix of the basis, and as few rows as its rank."""
+        K = self.features(self.basis)
+        factor, order, rank, _ = lapack.dpstrf(K)
+        R = np.zeros((max(rank, 1), len(K)))
+        R[:rank, order - 1] = np.triu(factor[:rank])
+        probe = np.cos(np.arange(len(K)) ** 2.0)
+        if np.abs(K @ probe - (R @ probe) @ R).max() > _INDEFINITE * np.abs(K).sum(axis=1).max():
+            raise ValueError(
+                "the kernel is not positive semidefinite on these rows, so it has no RKHS norm; "
+                "use another kernel, or penalise tv.square(f.w)"
+            )
+        return R

@@ -1,0 +1,85 @@
+"""Kernel functions, and the default for their width."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.extmath import row_norms
+
+from tsvmopt.losses import Vector, Weight
+from tsvmopt.modeling.parameters import is_count, is_number
+from tsvmopt.modeling.subset import Matrix, dense
+
+KERNELS = ("linear", "rbf", "poly")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """`exp(-gamma |x - z|^2)`, `(gamma x.z + coef0)^degree`, or a function of two matrices."""
+
+    kind: str | Callable[[Matrix, Matrix], Matrix]
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 1.0
+
+    def __call__(self, X: Matrix, Z: Matrix) -> Vector:
+        """The matrix with a row for each row of `X` and a column for each row of `Z`."""
+        X = X.astype(float, copy=False)
+        if self.kind == "rbf":
+            return _gaussian(X, Z, self.gamma)
+        if callable(self.kind):
+            K = np.asarray(dense(self.kind(X.copy(), Z.copy())), dtype=float)
+            if K.shape != (X.shape[0], Z.shape[0]):
+                raise ValueError(
+                    f"kernel(X, Z) must return a matrix of shape {(X.shape[0], Z.shape[0])}, "
+                    f"with a row for each row of X, not one of shape {K.shape}"
+                )
+        else:
+            with np.errstate(over="ignore"):
+                K = (self.gamma * dense(X @ Z.T) + self.coef0) ** self.degree
+        if not np.isfinite(K).all():
+            raise ValueError("the kernel gave NaN or infinity; rescale the data or lower gamma")
+        return K
+
+
+def _gaussian(X: Matrix, Z: Matrix, gamma: float) -> Vector:
+    if not (sparse.issparse(X) or sparse.issparse(Z)):
+        # Far from the origin, the expansion below would cancel away the distances.
+        centre = Z.mean(axis=0)
+        X, Z = X - centre, Z - centre
+    K = dense(X @ (2 * gamma * Z).T)
+    K -= gamma * row_norms(X, squared=True)[:, None]
+    K -= gamma * row_norms(Z, squared=True)
+    return np.exp(np.minimum(K, 0.0, out=K), out=K)
+
+
+def check_kernel(kind: Any, gamma: Any, degree: Any, coef0: Any) -> None:
+    if not callable(kind) and not (isinstance(kind, str) and kind in KERNELS):
+        raise ValueError(f"unknown kernel {kind!r}; choose from {', '.join(KERNELS)} or a function")
+    if not (0 < gamma < np.inf if is_number(gamma) else gamma in ("scale", "auto")):
+        raise ValueError(f"gamma must be 'scale', 'auto' or a positive number, not {gamma!r}")
+    if not is_count(degree):
+        raise ValueError(f"degree must be a positive whole number, not {degree!r}")
+    if not (is_number(coef0) and np.isfinite(coef0)):
+        raise ValueError(f"coef0 must be a finite number, not {coef0!r}")
+
+
+def resolve_gamma(gamma: float | str, X: Matrix, weight: Weight) -> float:
+    """As in scikit-learn, `"scale"` is one over the features times the variance of all entries."""
+    if not isinstance(gamma, str):
+        return float(gamma)
+    if gamma == "auto":
+        return 1 / X.shape[1]
+    weights = np.ones(X.shape[0]) * weight
+    means = X.sum(axis=1, dtype=float) / X.shape[1]
+    mean = np.average(means, weights=weights)
+    if sparse.issparse(X):
+        squares = row_norms(X, squared=True) - X.shape[1] * mean * (2 * means - mean)
+    else:
+        squares = row_norms(X - mean, squared=True)
+    spread = np.average(squares, weights=weights)
+    return float(1 / spread) if spread > 0 else 1.0

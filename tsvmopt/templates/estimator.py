@@ -1,0 +1,263 @@
+"""What every declared estimator does: check, build features, solve, and evaluate planes."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import compress
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import cloudpickle
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tsvmopt.features import FeatureMap, Kernel
+from tsvmopt.features.kernels import check_kernel, resolve_gamma
+from tsvmopt.losses import Vector, Weight
+from tsvmopt.modeling import Block, Declaration, Problem, Role
+from tsvmopt.modeling.parameters import values_for_plane
+from tsvmopt.modeling.subset import Matrix, RowSubset
+from tsvmopt.solvers import Solution, SolveError, get_solver, solve
+from tsvmopt.solvers.entry import check_limits
+
+ARRAY_RULES: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_CONSTANT_SPREAD = 1e-8
+
+
+class DegeneratePlaneWarning(UserWarning):
+    """The optimal plane is constant on the data, so it tells no rows apart."""
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The data of one fit, as row blocks."""
+
+    rows: Block
+    """All the rows that have any weight."""
+    further: tuple[Block, ...]
+    rkhs_root: Callable[[], Matrix] | None
+
+
+class DeclaredEstimator(BaseEstimator):
+    """A template subclasses this, names its `roles`, and writes `_prepare` and `_problems`."""
+
+    declaration: ClassVar[Declaration]
+    roles: ClassVar[tuple[Role, ...]]
+    common: ClassVar[dict[str, Any]] = {
+        "kernel": "linear",
+        "gamma": "scale",
+        "degree": 3,
+        "coef0": 1.0,
+        "landmarks": None,
+        "standardize": False,
+        "solver": "auto",
+        "tol": 1e-6,
+        "max_iter": None,
+        "random_state": None,
+        "n_jobs": None,
+        "verbose": False,
+    }
+
+    if TYPE_CHECKING:  # the parameters are set by a constructor that is made at run time
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **blocks: Any) -> Self:
+        """`blocks` gives the rows of any further row blocks that the declaration names."""
+        training = self._prepare(X, y, sample_weight, blocks)
+        self._adopt(self._solve_all(self._problems(training)), training)
+        return self
+
+    def problems(
+        self, X: Any, y: Any = None, sample_weight: Any = None, **blocks: Any
+    ) -> list[Problem]:
+        """The problems that `fit` would solve, in the order of `solutions_`."""
+        model = clone(self)
+        return list(model._problems(model._prepare(X, y, sample_weight, blocks)))
+
+    def plane_values(self, X: Any) -> Vector:
+        """`f(x)`, with a row for each sample and a column for each plane."""
+        check_is_fitted(self)
+        return self.features_.values(self._validate_rows(X), self.planes_)
+
+    @property
+    def coef_(self) -> Vector:
+        """A linear model's `w` for each plane, in the units of the data."""
+        return self._linear_planes()[0]
+
+    @property
+    def intercept_(self) -> Vector:
+        return self._linear_planes()[1]
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, blocks: dict[str, Any]) -> Training:
+        """Check the data, and return `_training` of it."""
+        raise NotImplementedError
+
+    def _problems(self, training: Training) -> Iterator[Problem]:
+        raise NotImplementedError
+
+    def _plane_names(self) -> list[str]:
+        """For messages."""
+        raise NotImplementedError
+
+    def _declared_params(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.declaration.parameters}
+
+    def _check_params(self) -> None:
+        """The start of every fit. From here until it succeeds, the model is not fitted."""
+        self.declaration.check(self._declared_params())
+        check_kernel(self.kernel, self.gamma, self.degree, self.coef0)
+        check_limits(self.tol, self.max_iter)
+        get_solver(self.solver)
+        if self.standardize not in (True, False):
+            raise ValueError(f"standardize must be True or False, not {self.standardize!r}")
+        self.__dict__.pop("planes_", None)
+
+    def _validate_rows(self, X: Any) -> Any:
+        return validate_data(self, X, reset=False, **ARRAY_RULES)
+
+    def _training(
+        self, X: Matrix, target: Vector, weight: Weight, blocks: dict[str, Any]
+    ) -> Training:
+        """Fit `features_`, and wrap the data. A row of no weight is as if it were not there."""
+        if isinstance(weight, np.ndarray) and not weight.all():
+            X, target, weight = X[weight > 0], target[weight > 0], weight[weight > 0]
+        self.features_ = self._fit_features(X, weight)
+        inputs = self.features_.inputs(X)
+        rows = Block.of(self.features_.features(inputs), inputs, weight, target)
+        root = None if self.features_.kernel is None else cache(self.features_.rkhs_root)
+        return Training(rows, self._further_blocks(blocks), root)
+
+    def _fit_features(self, X: Matrix, weight: Weight) -> FeatureMap:
+        features = FeatureMap.standardising(X, weight) if self.standardize else FeatureMap()
+        if self.kernel == "linear":
+            return features
+        inputs = features.inputs(X)
+        gamma = 1.0 if callable(self.kernel) else resolve_gamma(self.gamma, inputs, weight)
+        kernel = Kernel(self.kernel, gamma, self.degree, self.coef0)
+        return features.with_kernel(kernel, inputs, self.landmarks, self.random_state)
+
+    def _further_blocks(self, given: dict[str, Any]) -> tuple[Block, ...]:
+        names = self.declaration.further_blocks
+        if unknown := given.keys() - set(names):
+            raise TypeError(f"fit got an unexpected argument: {', '.join(sorted(unknown))}")
+        blocks = []
+        for name in names:
+            if given.get(name) is None:
+                raise ValueError(f"{self.declaration.name} needs more rows: fit(X, y, {name}=...)")
+            try:
+                inputs = self.features_.inputs(self._validate_rows(given[name]))
+            except ValueError as error:
+                raise ValueError(f"in the rows given as {name}: {error}") from None
+            blocks.append(Block.of(self.features_.features(inputs), inputs))
+        return tuple(blocks)
+
+    def _bind(
+        self,
+        training: Training,
+        blocks: Sequence[Block],
+        plane: int = 0,
+        n_planes: int = 1,
+        side: int = -1,
+    ) -> Problem:
+        """The problem on `blocks`, with each `per_plane` parameter at its value for `plane`."""
+        params = values_for_plane(self._declared_params(), plane, n_planes)
+        trace = self.declaration.trace(params, side)
+        return trace.bind([*blocks, *training.further], params, training.rkhs_root)
+
+    def _solve(self, problem: Problem, start: Any = None, seed: int | None = None) -> Solution:
+        options = {"tol": self.tol, "max_iter": self.max_iter, "verbose": bool(self.verbose)}
+        return solve(problem, self.solver, start=start, random_state=seed, **options)
+
+    def _solve_all(self, problems: Iterable[Problem]) -> list[Solution]:
+        seed = self.random_state
+        if isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31)
+        if self.n_jobs in (None, 1):
+            return [self._solve(problem, seed=seed) for problem in problems]
+        # Threads share the data, and the hot loops release the interpreter's lock.
+        jobs = (delayed(self._solve)(problem, seed=seed) for problem in problems)
+        return Parallel(self.n_jobs, prefer="threads")(jobs)
+
+    def _adopt(self, solutions: list[Solution], training: Training) -> None:
+        """Raise or warn as the statuses ask, and keep the planes."""
+        names = self._plane_names()
+        for index, solution in enumerate(solutions):
+            name = names[index] if len(names) == len(solutions) else self.declaration.name
+            report = f"{name}: {solution.solver} ended {solution.status}: {solution.message}"
+            if not solution.status.has_point:
+                raise SolveError(report)
+            if not solution.status.certified:
+                warnings.warn(report, ConvergenceWarning, stacklevel=3)
+        self.solutions_ = solutions
+        self.n_iter_ = np.array([max(solution.n_iter, 1) for solution in solutions])
+
+        features = training.rows.features
+        planes = np.concatenate([each.coef for each in solutions]).reshape(len(names), -1)
+        self.degenerate_ = np.array([_flatten_if_constant(plane, features) for plane in planes])
+        self.planes_ = planes
+        for name in compress(names, self.degenerate_):
+            warnings.warn(
+                f"{name} is degenerate: the solution is constant on the data, so it "
+                "separates nothing; change the weights of the terms or rescale the data",
+                DegeneratePlaneWarning,
+                stacklevel=3,
+            )
+
+    def _linear_planes(self) -> tuple[Vector, Vector]:
+        check_is_fitted(self)
+        if self.features_.kernel is not None:
+            raise AttributeError("coef_ and intercept_ exist only with kernel='linear'")
+        return self.features_.in_user_units(self.planes_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "planes_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        # A class declared in a script, a notebook or a function cannot be imported by name.
+        cls = type(self)
+        module = None if cls.__module__ == "__main__" else sys.modules.get(cls.__module__)
+        if getattr(module, cls.__qualname__, None) is cls:
+            return super().__reduce_ex__(protocol)
+        return _blank_instance, (cloudpickle.dumps(cls),), self.__getstate__()
+
+
+def _blank_instance(pickled_class: bytes) -> DeclaredEstimator:
+    return object.__new__(cloudpickle.loads(pickled_class))
+
+
+def _flatten_if_constant(plane: Vector, features: RowSubset) -> bool:
+    """Clear a constant plane of its rounding noise, which would otherwise decide predictions."""
+    for rows in (features.take(slice(None, None, 1 + features.shape[0] // 64)), features):
+        values = rows.dot(plane[:-1]) + plane[-1]
+        if np.ptp(values) > _CONSTANT_SPREAD * np.abs(values).max():
+            return False
+    plane[:-1], plane[-1] = 0.0, float(f"{values.mean():.7g}")
+    return True
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Weight:
+    if sample_weight is None:
+        return 1.0
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows")
+    if weight.min() < 0:
+        raise ValueError("sample_weight cannot be negative")
+    if not weight.any():
+        raise ValueError("sample_weight is zero for every row")
+    return weight
