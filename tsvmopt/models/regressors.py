@@ -1,0 +1,73 @@
+"""Twin regressors. Each formula is the lower function's, in `r = y - f`; the upper mirrors it."""
+
+import tsvmopt as tv
+from tsvmopt import NonNegative, Objective, Plane, Positive, RowBlock, Value
+
+
+@tv.twin_regressor
+def TSVR(
+    f: Plane,
+    rows: RowBlock,
+    y: Value,
+    side: int,
+    *,
+    c: Positive = 1.0,
+    epsilon: NonNegative = 0.1,
+    ridge: NonNegative = 0.01,
+) -> Objective:
+    """Twin support vector regression, after Peng (2010): the functions keep `epsilon` outside y.
+
+    `1/2 sum (r - epsilon)^2 + c sum (epsilon - r)+ + ridge/2 |u|^2`, with `r = y - f`
+    """
+    shortfall = epsilon + side * (y - f(rows))
+    return 0.5 * tv.square(shortfall) + c * tv.hinge(shortfall) + 0.5 * ridge * tv.square(f.coef)
+
+
+@tv.twin_regressor
+def EpsilonTSVR(
+    f: Plane,
+    rows: RowBlock,
+    y: Value,
+    side: int,
+    *,
+    c: Positive = 1.0,
+    epsilon: NonNegative = 0.1,
+    ridge: NonNegative = 0.01,
+) -> Objective:
+    """The epsilon-twin SVR of Shao et al. (2013): y may pass each function by `epsilon` for free.
+
+    `1/2 sum r^2 + c sum (-r - epsilon)+ + ridge/2 |u|^2`, with `r = y - f`
+    """
+    r = y - f(rows)
+    return 0.5 * tv.square(r) + c * tv.hinge(side * r - epsilon) + 0.5 * ridge * tv.square(f.coef)
+
+
+@tv.twin_regressor
+def HEpsilonTSVR(
+    f: Plane,
+    rows: RowBlock,
+    y: Value,
+    side: int,
+    *,
+    c: Positive = 1.0,
+    epsilon: NonNegative = 0.1,
+    delta: NonNegative = 0.1,
+    ridge: NonNegative = 0.01,
+    c_square: NonNegative = 1.0,
+    one_sided: bool = False,
+) -> Objective:
+    """Twin regression with the H-epsilon loss: flat to `epsilon`, then Huber's of width `delta`.
+
+    `c_square/2 sum r^2 + c sum h_epsilon(r) + ridge/2 |u|^2`, with `r = y - f`
+
+    With `one_sided`, the loss counts only `r < 0` for the lower function and `r > 0` for the upper.
+    """
+    r = y - f(rows)
+    if one_sided:
+        rounded_hinge = tv.piecewise(
+            [0, delta], [(0, 0, 0), (1 / (2 * delta), 0, 0), (0, 1, -delta / 2)]
+        )
+        errors = rounded_hinge(side * r - epsilon)
+    else:
+        errors = tv.h_epsilon(r, epsilon, delta)
+    return 0.5 * c_square * tv.square(r) + c * errors + 0.5 * ridge * tv.square(f.coef)

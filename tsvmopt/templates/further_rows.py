@@ -1,0 +1,35 @@
+"""Further row blocks, which belong to no fold and so must reach every fit whole."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """Not an array, so scikit-learn passes it on as it is."""
+
+    rows: Any
+
+
+def whole(rows: Any) -> Whole:
+    """Mark a further block as one that is never split: `fit(X, y, universum=tv.whole(U))`."""
+    return Whole(rows)
+
+
+def unwrapped(blocks: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    """The rows of each block, for a fit on `n_rows` rows.
+
+    Cross-validation splits any argument that is as long as X. What is left of it is again as long
+    as the X of the fit, which is the only trace that the split leaves.
+    """
+    for name, given in blocks.items():
+        if np.shape(given)[:1] == (n_rows,):
+            raise ValueError(
+                f"{name} has as many rows as X ({n_rows}), so cross-validation would split it "
+                f"along with X, or has done so; pass {name}=tv.whole(rows) to keep it whole"
+            )
+    return {name: each.rows if isinstance(each, Whole) else each for name, each in blocks.items()}
