@@ -74,8 +74,8 @@ def resolve_gamma(gamma: float | str, X: Matrix, weight: Weight) -> float:
         return float(gamma)
     if gamma == "auto":
         return 1 / X.shape[1]
-    weights = np.ones(X.shape[0]) * weight
-    means = X.sum(axis=1, dtype=float) / X.shape[1]
+    X, weights = X.astype(float, copy=False), np.ones(X.shape[0]) * weight
+    means = X.sum(axis=1) / X.shape[1]
     mean = np.average(means, weights=weights)
     if sparse.issparse(X):
         squares = row_norms(X, squared=True) - X.shape[1] * mean * (2 * means - mean)

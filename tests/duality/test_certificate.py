@@ -1,0 +1,143 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+
+import tsvmopt as tv
+from problems.l1_twsvm import L1TWSVM
+from problems.nu_twsvm import NuTWSVM
+from tests.spine import CONVEX_SOLVERS, blobs, design, minimum, pinball, wdbc
+from tsvmopt.solvers import Answer, Solver
+
+X, y = blobs(40, spread=0.7)
+
+
+@tv.classifier
+def FreeIntercept(f, own, rest):
+    return tv.square(f.w) + tv.hinge(1 - f(own)) + tv.hinge(1 + f(rest))
+
+
+@tv.classifier
+def LinearProgram(f, own, rest):
+    return tv.absolute(f(own)) + tv.hinge(1 + f(rest)) + tv.absolute(f.w)
+
+
+@tv.classifier
+def Scaled(f, own, rest, *, factor=1.0, constant=0.0):
+    shifted = tv.piecewise([0], [(0, -0.5, constant), (0, 1, constant)])
+    objective = 0.5 * tv.square(f(own)) + 100 * shifted(1 + f(rest)) + 0.5 * tv.square(f.coef)
+    return factor * objective + constant + 0 * tv.total(constant + f(rest))
+
+
+@pytest.mark.parametrize("model", [tv.PinTWSVM, NuTWSVM, L1TWSVM, FreeIntercept, LinearProgram])
+def test_the_dual_value_is_a_true_bound_whatever_the_multipliers(model):
+    problem = model().problems(X, y)[0]
+    optimum = tv.to_cvxpy(problem).solve(cp.CLARABEL)
+    best, rng = tv.solve(problem), np.random.default_rng(0)
+    for noise in np.repeat([1e-6, 1e-3, 1.0, 100.0], 5):
+        point = best.point + noise * rng.normal(size=problem.size)
+        wrong = {k: v + noise * rng.normal(size=len(v)) for k, v in best.multipliers.items()}
+        certificate = tv.certify(problem, point, wrong)
+        assert certificate.dual_objective <= optimum + 1e-7
+        assert np.isfinite(certificate.dual_objective) or noise >= 1
+
+
+class Liar(Solver):
+    name = "liar"
+
+    def __init__(self, error, multipliers=True):
+        self.error, self.multipliers = error, multipliers
+
+    def run(self, problem, settings):
+        best = tv.solve(problem)
+        multipliers = best.multipliers if self.multipliers else None
+        return Answer(best.point * (1 + self.error), multipliers, claimed="optimal")
+
+
+@pytest.mark.parametrize("multipliers", [True, False])
+def test_a_solver_is_judged_by_its_point_and_not_its_word(multipliers):
+    problem = tv.TBSVM().problems(X, y)[0]
+    assert tv.solve(problem, Liar(0.0, multipliers)).status == "optimal"
+    wrong = tv.solve(problem, Liar(0.01, multipliers))
+    assert (wrong.status, wrong.claimed) == ("inaccurate", "optimal")
+    assert wrong.objective - wrong.dual_objective > 1e-4
+    assert tv.solve(problem, Liar(np.nan, multipliers)).status == "failed"
+
+
+def test_a_point_outside_a_constraint_is_not_optimal():
+    model = tv.classifier(lambda f, own, rest: tv.square(f.coef) + tv.require(f.b >= 1))
+    solution = tv.solve(model().problems(X, y)[0], Liar(-0.001))
+    assert solution.status == "inaccurate"
+    assert solution.residuals.feasibility > 1e-4
+
+
+def test_the_gap_ignores_scale_and_constants():
+    gaps = [
+        tv.solve(Scaled(**params).problems(X, y)[0], Liar(0.01)).gap
+        for params in ({}, {"factor": 1e-9}, {"factor": 1e9}, {"constant": 1e9})
+    ]
+    assert gaps[0] > 1e-4
+    np.testing.assert_allclose(gaps, gaps[0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+@pytest.mark.parametrize("factor", [1.0, 1e-9])
+def test_unscaled_kernel_pinball_is_never_falsely_optimal(solver, factor):
+    X, y = wdbc(step=6, raw=True)
+    A, u = design(X, "rbf"), cp.Variable(len(X) + 1)
+    squares = cp.sum_squares(A[y == 0] @ u) + cp.sum_squares(u)
+    expected = minimum(squares / 2 + 100 * pinball(1 + A[y == 1] @ u, 0.5))
+    solution = tv.solve(Scaled(kernel="rbf", factor=factor).problems(X, y)[0], solver)
+    assert solution.status == "optimal"
+    assert solution.objective / factor == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_an_optimum_of_zero_is_certified(solver):
+    lines = np.c_[np.r_[np.arange(10.0), np.arange(10.0)], np.repeat([0.0, 1.0], 10)]
+    model = tv.TWSVM(ridge=0, solver=solver).fit(lines, np.repeat([0, 1], 10))
+    assert [each.objective for each in model.solutions_] == pytest.approx([0, 0], abs=1e-12)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+@pytest.mark.parametrize(
+    ("extra", "status", "message"),
+    [
+        (
+            lambda f, own, rest: (
+                tv.require(f(own) >= 1) + tv.require(f(own.mean()) <= 0.999) + tv.require(f.b <= 9)
+            ),
+            "infeasible",
+            r"satisfies require\(f\(own\) >= 1\) and require\(mean\(f\(own\)\) <= 0.999\)$",
+        ),
+        (
+            lambda f, own, rest: tv.hinge(f(rest)) + 0.5 * tv.total(f(own)),
+            "unbounded",
+            r"total\(f\(own\)\) can fall without limit",
+        ),
+    ],
+)
+def test_infeasible_and_unbounded_declarations_are_reported(solver, extra, status, message):
+    model = tv.classifier(lambda f, own, rest: tv.square(f.w) + extra(f, own, rest))
+    assert tv.solve(model().problems(X, y)[0], solver).status == status
+    with pytest.raises(tv.SolveError, match=f"{status}.*{message}"):
+        model(solver=solver).fit(X, y)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_an_equality_has_one_sign_convention(solver):
+    """The Lagrangian gains `y (left - right)`, and a constant is always the right side."""
+    spellings = [
+        (lambda f: f.b == 3, -6),
+        (lambda f: 3 == f.b, -6),  # noqa: SIM300
+        (lambda f: f.b - 3 == 0, -6),
+        (lambda f: 3 - f.b == 0, 6),
+        (lambda f: f.b >= 3, 6),
+        (lambda f: 3 <= f.b, 6),  # noqa: SIM300
+    ]
+    for relation, expected in spellings:
+
+        def declaration(f, own, rest, *, relation=relation):
+            return tv.square(f.coef) + tv.require(relation(f), name="price")
+
+        solution = tv.solve(tv.classifier(declaration)().problems(X, y)[0], solver)
+        assert solution.multipliers["price"] == pytest.approx([expected])

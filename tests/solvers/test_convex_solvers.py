@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
+
+import tsvmopt as tv
+from problems.l1_twsvm import L1TWSVM
+from problems.nu_twsvm import NuTWSVM
+from tests.spine import CONVEX_SOLVERS, blobs, wdbc
+from tsvmopt.solvers import ECOS, OSQP, SMO, Auto, Clarabel, Newton, Solver, base
+
+X, y = wdbc(step=3)
+
+
+@tv.classifier
+def FreeIntercept(f, own, rest):
+    return 0.5 * tv.square(f.w) + tv.hinge(1 - f(own)) + tv.hinge(1 + f(rest))
+
+
+@tv.classifier
+def GroupLasso(f, own, rest):
+    return tv.square(f(own)) + tv.hinge(1 + f(rest)) + 20 * tv.norm(f.w[:10]) + tv.norm(f.w[10:])
+
+
+def optimum(problem):
+    return tv.solve(problem, "clarabel").objective
+
+
+@pytest.mark.parametrize("model", [tv.TBSVM, NuTWSVM, FreeIntercept])
+@pytest.mark.parametrize(
+    "solver",
+    [
+        SMO(),
+        SMO(shrinking=False),
+        SMO(relaxation=1.4),
+        Newton(),
+        *(kind(dual=dual) for kind in (OSQP, ECOS, Clarabel) for dual in (False, True)),
+    ],
+    ids=repr,
+)
+def test_each_method_converges_without_the_finish(model, solver):
+    problem = model().problems(X, y)[0]
+    solution = tv.solve(problem, replace(solver, finish=False))
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(optimum(problem), rel=1e-5)
+    assert "finish_steps" not in solution.info
+
+
+def test_smo_with_pairs_agrees_with_libsvm():
+    ours = FreeIntercept(solver=SMO(finish=False), tol=1e-10).fit(X, y).plane_values(X)[:, 1]
+    theirs = SVC(kernel="linear", tol=1e-8).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_the_finish_rescues_smo_on_kernel_pinball():
+    problem = tv.PinTWSVM(kernel="rbf", c=32, ridge=1e-4).problems(*wdbc(step=4, raw=True))[0]
+    assert tv.solve(problem, SMO(finish=False), max_iter=2000).status == "limit"
+    finished = tv.solve(problem, "smo")
+    assert finished.gap < 1e-9 < 1e-4 < finished.info["gap_before_finish"]
+
+
+def test_solvers_agree_when_the_dual_hessian_has_rank_three():
+    data = blobs(100, features=2, spread=0.5)
+    planes = [tv.TWSVM(solver=solver).fit(*data).planes_ for solver in CONVEX_SOLVERS]
+    np.testing.assert_allclose(planes, [planes[0]] * len(planes), atol=1e-8)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_a_nearly_constant_kernel_with_duplicates_is_solved(solver):
+    X, y = blobs(100)
+    model = tv.TWSVM(kernel="rbf", gamma=1e-4, solver=solver)
+    assert tv.solve(model.problems(np.r_[X, X], np.r_[y, y])[0], solver).status == "optimal"
+
+
+@pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning")
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+@pytest.mark.parametrize("gamma", ["scale", 1.0])
+def test_a_polynomial_kernel_on_huge_values_ends_with_a_true_status(solver, gamma):
+    model = tv.TBSVM(kernel="poly", degree=2, gamma=gamma)
+    for problem in model.problems([[1, 99999], [2, 99999]], [0, 1]):
+        solution = tv.solve(problem, solver)
+        assert solution.status in ("optimal", "inaccurate", "limit")
+        # Equal rows would cost 1/2 at best, and these differ by ten digits less than their size.
+        if solution.status == "optimal":
+            assert solution.objective == pytest.approx(0.5 if gamma == "scale" else 0, abs=0.05)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+@pytest.mark.parametrize("model", [tv.TBSVM, L1TWSVM, FreeIntercept])
+def test_a_warm_start_at_the_optimum_takes_no_iterations(solver, model):
+    problem = model().problems(X, y)[0]
+    again = tv.solve(problem, solver, start=tv.solve(problem))
+    assert (again.status, again.n_iter) == ("optimal", 0)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_a_warm_path_in_tau_equals_cold_solves(solver):
+    previous = None
+    for tau in (0, 0.25, 0.5, 0):
+        problem = tv.PinTWSVM(tau=tau).problems(X, y)[0]
+        previous = tv.solve(problem, solver, start=previous)
+        np.testing.assert_allclose(previous.coef, tv.solve(problem, solver).coef, atol=1e-8)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_an_iteration_limit_is_a_limit_and_a_warning(solver):
+    with pytest.warns(ConvergenceWarning, match="ended limit: the gap is"):
+        model = tv.PinTWSVM(solver=solver, max_iter=1).fit(X, y)
+    assert [each.status for each in model.solutions_] == ["limit", "limit"]
+
+
+def test_solvers_print_nothing(capfd):
+    for solver in CONVEX_SOLVERS:
+        tv.TBSVM(solver=solver).fit(X, y)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_auto_says_what_it_would_choose_and_why():
+    choices = [Auto().choose(m().problems(X, y)[0]) for m in (tv.TBSVM, tv.LSTSVM, GroupLasso)]
+    assert [choice.solver.name for choice in choices] == ["smo", "newton", "clarabel"]
+    assert "hinge(1 + f(rest)) has a kink" in choices[0].reason
+
+
+def test_auto_hands_over_when_smo_stalls(monkeypatch):
+    monkeypatch.setattr("tsvmopt.solvers.active_set.applies", lambda *args, **options: False)
+    solution = tv.solve(FreeIntercept().problems(*wdbc(step=3, raw=True))[0])
+    assert (solution.status, solution.info["tried"]) == ("optimal", ["smo", "newton"])
+
+
+def test_a_refusal_names_the_term_and_the_solvers_that_can():
+    with pytest.raises(ValueError, match=r"smo cannot.*20 \* norm.*can: auto, ecos, .*clarabel"):
+        GroupLasso(solver="smo").fit(X, y)
+
+
+def test_a_solver_that_raises_has_failed_with_its_reason():
+    class Broken(Solver):
+        def run(self, problem, settings):
+            raise RuntimeError("out of licences")
+
+    solution = tv.solve(tv.TBSVM().problems(X, y)[0], Broken())
+    assert (solution.status, solution.message) == ("failed", "RuntimeError: out of licences")
+    with pytest.raises(tv.SolveError, match="out of licences"):
+        tv.TBSVM(solver=Broken()).fit(X, y)
+
+
+def test_a_missing_ecos_names_its_install_command(monkeypatch):
+    monkeypatch.setattr(base, "find_spec", lambda name: None)
+    with pytest.raises(ImportError, match="pip install ecos"):
+        tv.TBSVM(solver="ecos").fit(X, y)
