@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from types import CodeType, FunctionType
 from typing import Any
@@ -40,6 +40,8 @@ class Trace:
     blocks: tuple[RowBlock, ...]
     variables: tuple[Variable, ...]
     uses_rkhs: bool
+    arguments: tuple[Any, ...]
+    """What the declaration was called with: planes, row blocks, targets and the side."""
 
     def bind(
         self,
@@ -56,7 +58,7 @@ class Trace:
             size = each.size
             binding.allocate(each.name, size if isinstance(size, int) else len(named[size.name]))
         variables = {each.name: binding.layout[each.name] for each in self.variables}
-        return self.objective.bind(binding, variables)
+        return replace(self.objective.bind(binding, variables), source=(self, binding))
 
 
 class Declaration:
@@ -136,7 +138,7 @@ class Declaration:
                 )
         blocks = tuple(symbol for symbol in symbols if isinstance(symbol, RowBlock))
         uses_rkhs = any(isinstance(part, RootOfKernel) for part in parts)
-        return Trace(objective, planes, blocks, variables, uses_rkhs)
+        return Trace(objective, planes, blocks, variables, uses_rkhs, tuple(symbols))
 
 
 def _read_signature(

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tsvmopt.losses import PLQ, Loss, Vector, Weight
 from tsvmopt.modeling.operators import Operator, Picks
 from tsvmopt.modeling.subset import Index, select
+
+if TYPE_CHECKING:
+    from tsvmopt.modeling.binding import Binding
+    from tsvmopt.modeling.declaration import Trace
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +85,8 @@ class Problem:
     constant: float = 0.0
     variables: Mapping[str, slice] = field(default_factory=dict)
     """Where the extra variables lie."""
+    source: tuple[Trace, Binding] | None = field(default=None, repr=False)
+    """What the problem was bound from, unless it has been rewritten since."""
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)
     """Factors and the like, shared with problems that `with_terms` makes from this one."""
 
@@ -119,4 +125,4 @@ class Problem:
 
     def with_terms(self, terms: Iterable[Term], constant: float | None = None) -> Problem:
         constant = self.constant if constant is None else constant
-        return replace(self, terms=tuple(terms), constant=constant)
+        return replace(self, terms=tuple(terms), constant=constant, source=None)

@@ -58,7 +58,9 @@ class FormSolver(Solver):
         iterate, info = run.iterate, dict[str, Any]()
         stopped_by_user = run.hit_limit and settings.max_iter is not None
         if self.finish and not stopped_by_user:
+            began = perf_counter()
             iterate, info = active_set.finish(form, iterate, SAFETY * settings.tol)
+            info["finish_time"] = perf_counter() - began
         point, multipliers = form.back(iterate)
         setup_time += run.setup_time
         return Answer(

@@ -26,6 +26,7 @@ from tsvmopt.modeling.parameters import values_for_plane
 from tsvmopt.modeling.subset import Matrix, RowSubset
 from tsvmopt.solvers import Solution, SolveError, get_solver, solve
 from tsvmopt.solvers.entry import check_limits
+from tsvmopt.templates.further_rows import unwrapped
 
 ARRAY_RULES: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 _CONSTANT_SPREAD = 1e-8
@@ -127,6 +128,7 @@ class DeclaredEstimator(BaseEstimator):
         self, X: Matrix, target: Vector, weight: Weight, blocks: dict[str, Any]
     ) -> Training:
         """Fit `features_`, and wrap the data. A row of no weight is as if it were not there."""
+        blocks = unwrapped(blocks, len(target))
         if isinstance(weight, np.ndarray) and not weight.all():
             X, target, weight = X[weight > 0], target[weight > 0], weight[weight > 0]
         self.features_ = self._fit_features(X, weight)
@@ -201,7 +203,7 @@ class DeclaredEstimator(BaseEstimator):
 
         features = training.rows.features
         planes = np.concatenate([each.coef for each in solutions]).reshape(len(names), -1)
-        self.degenerate_ = np.array([_flatten_if_constant(plane, features) for plane in planes])
+        self.degenerate_ = self._find_degenerate(planes, features)
         self.planes_ = planes
         for name in compress(names, self.degenerate_):
             warnings.warn(
@@ -210,6 +212,10 @@ class DeclaredEstimator(BaseEstimator):
                 DegeneratePlaneWarning,
                 stacklevel=3,
             )
+
+    def _find_degenerate(self, planes: Vector, features: RowSubset) -> np.ndarray:
+        """Which planes separate nothing. They are flattened in place."""
+        return np.array([_flatten_if_constant(plane, features) for plane in planes])
 
     def _linear_planes(self) -> tuple[Vector, Vector]:
         check_is_fitted(self)

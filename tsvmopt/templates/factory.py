@@ -35,6 +35,7 @@ def declare(
     members = {
         "declaration": declaration,
         "__init__": _constructor({**declaration.defaults, **template.common, **defaults}),
+        "__metadata_request__fit": dict.fromkeys(declaration.further_blocks, True),
         "__module__": function.__module__,
         "__qualname__": function.__qualname__,
         "__doc__": function.__doc__,
