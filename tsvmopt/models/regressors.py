@@ -4,6 +4,11 @@ import tsvmopt as tv
 from tsvmopt import NonNegative, Objective, Plane, Positive, RowBlock, Value
 
 
+def _size(f: Plane, free_intercept: bool) -> Objective:
+    """The papers penalise the intercept too, which ties the fit to the origin of the target."""
+    return 0.5 * tv.square(f.w if free_intercept else f.coef)
+
+
 @tv.twin_regressor
 def TSVR(
     f: Plane,
@@ -14,13 +19,14 @@ def TSVR(
     c: Positive = 1.0,
     epsilon: NonNegative = 0.1,
     ridge: NonNegative = 0.01,
+    free_intercept: bool = False,
 ) -> Objective:
     """Twin support vector regression, after Peng (2010): the functions keep `epsilon` outside y.
 
     `1/2 sum (r - epsilon)^2 + c sum (epsilon - r)+ + ridge/2 |u|^2`, with `r = y - f`
     """
     shortfall = epsilon + side * (y - f(rows))
-    return 0.5 * tv.square(shortfall) + c * tv.hinge(shortfall) + 0.5 * ridge * tv.square(f.coef)
+    return 0.5 * tv.square(shortfall) + c * tv.hinge(shortfall) + ridge * _size(f, free_intercept)
 
 
 @tv.twin_regressor
@@ -33,13 +39,14 @@ def EpsilonTSVR(
     c: Positive = 1.0,
     epsilon: NonNegative = 0.1,
     ridge: NonNegative = 0.01,
+    free_intercept: bool = False,
 ) -> Objective:
     """The epsilon-twin SVR of Shao et al. (2013): y may pass each function by `epsilon` for free.
 
     `1/2 sum r^2 + c sum (-r - epsilon)+ + ridge/2 |u|^2`, with `r = y - f`
     """
     r = y - f(rows)
-    return 0.5 * tv.square(r) + c * tv.hinge(side * r - epsilon) + 0.5 * ridge * tv.square(f.coef)
+    return 0.5 * tv.square(r) + c * tv.hinge(side * r - epsilon) + ridge * _size(f, free_intercept)
 
 
 @tv.twin_regressor
@@ -55,6 +62,7 @@ def HEpsilonTSVR(
     ridge: NonNegative = 0.01,
     c_square: NonNegative = 1.0,
     one_sided: bool = False,
+    free_intercept: bool = False,
 ) -> Objective:
     """Twin regression with the H-epsilon loss: flat to `epsilon`, then Huber's of width `delta`.
 
@@ -70,4 +78,4 @@ def HEpsilonTSVR(
         errors = rounded_hinge(side * r - epsilon)
     else:
         errors = tv.h_epsilon(r, epsilon, delta)
-    return 0.5 * c_square * tv.square(r) + c * errors + 0.5 * ridge * tv.square(f.coef)
+    return 0.5 * c_square * tv.square(r) + c * errors + ridge * _size(f, free_intercept)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +26,15 @@ def unwrapped(blocks: dict[str, Any], n_rows: int) -> dict[str, Any]:
     as the X of the fit, which is the only trace that the split leaves.
     """
     for name, given in blocks.items():
-        if np.shape(given)[:1] == (n_rows,):
+        if _length(given) == n_rows:
             raise ValueError(
                 f"{name} has as many rows as X ({n_rows}), so cross-validation would split it "
                 f"along with X, or has done so; pass {name}=tv.whole(rows) to keep it whole"
             )
     return {name: each.rows if isinstance(each, Whole) else each for name, each in blocks.items()}
+
+
+def _length(given: Any) -> int | None:
+    if hasattr(given, "shape"):  # a sparse matrix has no len
+        return given.shape[0] if given.shape else None
+    return len(given) if isinstance(given, Sized) else None

@@ -8,9 +8,11 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Block, Problem, Role
+from tsvmopt.modeling.subset import RowSubset
 from tsvmopt.templates.estimator import Training
 from tsvmopt.templates.factory import declare
 from tsvmopt.templates.labels import DeclaredClassifier, votes
@@ -20,8 +22,9 @@ class SignClassifier(DeclaredClassifier):
     """One problem for each contest, whose planes sum to a margin for its positive class."""
 
     def decision_function(self, X: Any) -> Vector:
-        values = self.plane_values(X)
-        margins = values.reshape(len(values), len(self._contests()), -1).sum(axis=2)
+        check_is_fitted(self)
+        sums = self.planes_.reshape(len(self._contests()), -1, self.planes_.shape[1]).sum(axis=1)
+        margins = self.features_.values(self._validate_rows(X), sums)
         if self.one_vs_one_:
             return votes(self._pairs(), margins, len(self.classes_))
         return margins[:, 0] if len(self.classes_) == 2 else margins
@@ -78,6 +81,14 @@ class JointClassifier(SignClassifier):
             for contest in self._contest_names()
             for side in ("negative", "positive")
         ]
+
+    def _find_degenerate(self, planes: Vector, features: RowSubset) -> np.ndarray:
+        """Only a pair's sum decides, so one constant plane is no fault and two that cancel are."""
+        negative, positive = planes[::2], planes[1::2]
+        sums = negative + positive
+        constant = super()._find_degenerate(sums, features)
+        positive[constant] = (sums - negative)[constant]
+        return constant.repeat(2)
 
 
 def margin_classifier(function: Callable[..., Any] | None = None, /, **defaults: Any) -> Any:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem, Role
+from tsvmopt.modeling.subset import RowSubset
 from tsvmopt.solvers import Solution
 from tsvmopt.templates.coincidence import matching_signs, with_signs
 from tsvmopt.templates.estimator import ARRAY_RULES, DeclaredEstimator, Training, checked_weights
@@ -32,6 +33,10 @@ class DeclaredRegressor(RegressorMixin, DeclaredEstimator):
         except (TypeError, ValueError) as error:
             raise ValueError(f"a regressor needs finite numbers for y: {error}") from None
         return self._training(X, y, checked_weights(sample_weight, len(y)), blocks)
+
+    def _find_degenerate(self, planes: Vector, features: RowSubset) -> np.ndarray:
+        """None: a constant is a sound regression function, and no tie hangs on its rounding."""
+        return np.zeros(len(planes), dtype=bool)
 
 
 class Regressor(DeclaredRegressor):
