@@ -3,7 +3,7 @@
 from tsvmopt.losses.base import Loss, Vector, Weight
 from tsvmopt.losses.cones import Cone, Norm
 from tsvmopt.losses.plq import PLQ
-from tsvmopt.losses.smooth import Smooth
+from tsvmopt.losses.smooth import Mixed, Smooth
 from tsvmopt.losses.table import BoxPiece, Split, Table
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "BoxPiece",
     "Cone",
     "Loss",
+    "Mixed",
     "Norm",
     "Smooth",
     "Split",

@@ -62,3 +62,8 @@ def non_positive() -> Table:
 def zero() -> Table:
     """The indicator of `r = 0`"""
     return Table([], [ZERO], (0, 0))
+
+
+def ramp(height: Any) -> Table:
+    """`min(max(r, 0), height)`"""
+    return Table([0, height], [ZERO, (0, 1, 0), (0, 0, height)])

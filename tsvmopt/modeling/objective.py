@@ -40,6 +40,17 @@ class LossFamily:
         return PLQ(*loss) if isinstance(loss, Table) else loss
 
 
+@dataclass(frozen=True, eq=False)
+class FormulaFamily(LossFamily):
+    """A family that has no table, and whose `formula` takes numbers only."""
+
+    expression: Callable[..., Any] = field(kw_only=True)
+
+    def symbolic(self, r: Any, *arguments: Any) -> Any:
+        """The loss at `r`, as a sympy expression."""
+        return self.expression(r, *arguments)
+
+
 LINEAR = LossFamily("linear", catalogue.linear)
 
 

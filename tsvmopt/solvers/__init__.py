@@ -9,16 +9,19 @@ from tsvmopt.solvers.eigen import Eigen
 from tsvmopt.solvers.entry import solve
 from tsvmopt.solvers.form_solver import FormSolver, Run
 from tsvmopt.solvers.newton import Newton
+from tsvmopt.solvers.nonconvex.cccp import CCCP, Alternating
 from tsvmopt.solvers.osqp_solver import OSQP
 from tsvmopt.solvers.registry import SOLVERS, able_solvers, get_solver
 from tsvmopt.solvers.smo import SMO
 from tsvmopt.solvers.solution import Solution, SolveError, Status
 
 __all__ = [
+    "CCCP",
     "ECOS",
     "OSQP",
     "SMO",
     "SOLVERS",
+    "Alternating",
     "Answer",
     "Auto",
     "Clarabel",

@@ -11,6 +11,7 @@ from tsvmopt.solvers.base import Settings, Solver
 from tsvmopt.solvers.clarabel_solver import Clarabel
 from tsvmopt.solvers.eigen import Eigen
 from tsvmopt.solvers.newton import Newton
+from tsvmopt.solvers.nonconvex.rule import choose_local
 from tsvmopt.solvers.smo import SMO
 from tsvmopt.solvers.solution import Solution, Status
 
@@ -31,6 +32,8 @@ class Auto(Solver):
         """The solver that would be tried first, and why."""
         if not Eigen().refusal(problem):
             return Choice(Eigen(), "a ratio of quadratics is an eigenproblem")
+        if not problem.convex:
+            return Choice(*choose_local(problem, inner=self))
         if Newton().refusal(problem):
             return Choice(Clarabel(), "a norm needs a conic solver")
         if SMO().refusal(problem):

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tsvmopt.duality.certificate import certify
+from tsvmopt.duality.certificate import Certificate, certify
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem
 from tsvmopt.modeling.ratio import RatioProblem
+from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.solvers.solution import Solution, Status
 
 
@@ -101,14 +102,24 @@ def judge(problem: Problem, answer: Answer, solver: str, tol: float) -> Solution
     if u.shape != (problem.size,) or not np.isfinite(u).all():
         reason = f"it did not return {problem.size} finite numbers"
         return replace(failure(problem, solver, reason), claimed=answer.claimed)
+    if not problem.convex:
+        from tsvmopt.solvers.nonconvex.verdict import examine
+
+        verdict = examine(dc_split(problem), u, None, tol)
+        return solution_from(problem, answer, verdict.certificate, solver, tol)
     multipliers = answer.multipliers
     if multipliers is None:
         from tsvmopt.solvers.newton import Newton
 
         multipliers = Newton().run(problem, Settings(tol, start=u)).multipliers or {}
-    certificate = certify(problem, u, multipliers)
+    return solution_from(problem, answer, certify(problem, u, multipliers), solver, tol)
 
-    status, message = Status.OPTIMAL, ""
+
+def solution_from(
+    problem: Problem, answer: Answer, certificate: Certificate, solver: str, tol: float
+) -> Solution:
+    u = np.array(answer.point, dtype=float)
+    status, message = Status.OPTIMAL if problem.convex else Status.STATIONARY, ""
     if not certificate.error <= tol:
         status = Status.LIMIT if answer.hit_limit else Status.INACCURATE
         message = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from importlib.util import find_spec
 
 from tsvmopt.modeling import Problem
@@ -11,6 +12,8 @@ from tsvmopt.solvers.clarabel_solver import Clarabel
 from tsvmopt.solvers.ecos_solver import ECOS
 from tsvmopt.solvers.eigen import Eigen
 from tsvmopt.solvers.newton import Newton
+from tsvmopt.solvers.nonconvex.cccp import CCCP, Alternating
+from tsvmopt.solvers.nonconvex.local import LocalSolver
 from tsvmopt.solvers.osqp_solver import OSQP
 from tsvmopt.solvers.smo import SMO
 
@@ -27,13 +30,15 @@ SOLVERS: dict[str, Solver] = {
         Clarabel(),
         Clarabel(dual=True),
         Eigen(),
+        CCCP(),
+        Alternating(),
     )
 }
 
 
 def get_solver(solver: str | Solver) -> Solver:
     """The solver with this name, or the given one, if what it needs is installed."""
-    found = SOLVERS.get(solver.lower()) if isinstance(solver, str) else solver
+    found = _named(solver.lower()) if isinstance(solver, str) else solver
     if not isinstance(found, Solver):
         raise ValueError(
             f"unknown solver {solver!r}; choose from {', '.join(SOLVERS)}, or pass an instance of "
@@ -43,10 +48,24 @@ def get_solver(solver: str | Solver) -> Solver:
     return found
 
 
+def _named(name: str) -> Solver | None:
+    """`cccp:osqp:dual` is `cccp` with `osqp:dual` inside."""
+    outer, _, inner = name.partition(":")
+    found = SOLVERS.get(outer)
+    if inner and isinstance(found, LocalSolver):
+        return replace(found, inner=inner)
+    return SOLVERS.get(name)
+
+
 def able_solvers(problem: Problem) -> list[str]:
-    """The names of the installed solvers that can take the problem."""
+    """The names of the installed solvers that can take the problem.
+
+    The nonconvex solvers are not named for a convex problem, which they only pass on.
+    """
     return [
         name
         for name, solver in SOLVERS.items()
-        if (not solver.needs or find_spec(solver.needs)) and solver.refusal(problem) is None
+        if (not solver.needs or find_spec(solver.needs))
+        and not (problem.convex and isinstance(solver, LocalSolver))
+        and solver.refusal(problem) is None
     ]

@@ -1,0 +1,133 @@
+"""Judge a point of a nonconvex problem by the convex problem that touches it there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from math import inf
+
+import numpy as np
+
+from tsvmopt.duality.certificate import Certificate, certify
+from tsvmopt.losses import PLQ, Loss, Norm, Smooth, Vector
+from tsvmopt.losses.dc import Floor
+from tsvmopt.modeling import Problem
+from tsvmopt.rewrites.convexify import DCSplit, slopes
+from tsvmopt.rewrites.standard_form import gap_floor
+
+_ON_KINK = 1e-7
+_EVERY_SIDE_UP_TO = 6
+_SAMPLED_DIRECTIONS = 4
+
+
+def magnitude(problem: Problem, u: Vector) -> float:
+    """What a gap is measured against: the declared terms, not their convex parts."""
+    totals = (abs(term.total_at(term.residual(u))) for term in problem.terms)
+    return max(sum(totals), gap_floor(problem))
+
+
+def certify_stationary(split: DCSplit, u: Vector, multipliers: Mapping[str, Vector]) -> Certificate:
+    """The gap of `split.model(u)` at `u` and, with a smooth loss, the gradient's residual too.
+
+    `multipliers` are those of a convex problem from `split`. Neither measure involves a bound on
+    the curvature. No lower bound on the problem follows, so `dual_objective` is `-inf`.
+    """
+    problem = split.problem
+    smooth = {part.whole.name for part in split.parts if part.smooth}
+    given = {name: y for name, y in multipliers.items() if name not in {*smooth, ":tangent"}}
+    model = split.model(u)
+    local = certify(model, u, given)
+    gap, residuals = local.gap * magnitude(model, u) / magnitude(problem, u), local.residuals
+    if smooth:
+        residuals = residuals._replace(stationarity=gradient_residual(split, u, given))
+        gap = max(gap, residuals.stationarity)
+    return replace(
+        local,
+        objective=problem.objective(u),
+        dual_objective=-inf,
+        gap=gap,
+        residuals=residuals,
+        multipliers=split.back(u, local.multipliers),
+    )
+
+
+def gradient_residual(split: DCSplit, u: Vector, multipliers: Mapping[str, Vector]) -> float:
+    """The Lagrangian's gradient, where only kinks and constraints have multipliers to choose."""
+    problem, found = split.problem, split.back(u, multipliers)
+    pulls = []
+    for term in problem.terms:
+        if isinstance(term.loss, Floor):
+            y = found[term.name] * term.loss.subgradient(term.residual(u))
+        elif has_slope_everywhere(term.loss):
+            y = slopes(term, u)
+        else:
+            y = found[term.name]
+        pulls.append(term.rows.adjoint(y))
+    return imbalance(problem, u, pulls, magnitude(problem, u))
+
+
+def imbalance(problem: Problem, u: Vector, pulls: list[Vector], size: float) -> float:
+    """The length of the pulls' sum, relative to the longest, with each variable in its own unit."""
+    norms = np.where(problem.column_norms > 0, problem.column_norms, 1.0)
+    scaled = np.array(pulls) / norms
+    reach = float(np.linalg.norm(u * norms)) or np.sqrt(sum(map(len, problem.terms)))
+    longest = max(np.linalg.norm(scaled, axis=1).max(), size / reach)
+    return float(np.linalg.norm(scaled.sum(axis=0)) / longest)
+
+
+def has_slope_everywhere(loss: Loss) -> bool:
+    return isinstance(loss, Smooth) or (isinstance(loss, PLQ) and not loss.kinked)
+
+
+def points_past_kinks(split: DCSplit, u: Vector) -> Iterator[Vector]:
+    """Points next to `u`, on the various sides of the concave kinks that it sits on.
+
+    One tangent there can hide a descent that another shows. Trying them all is exponential, so
+    beyond a few distinct rows a fixed sample of directions stands in.
+    """
+    tied, reach = [], 0.0
+    for term in (*split.subtracted, *split.floors):
+        r = term.residual(u)
+        near = _ON_KINK * float(np.abs(r).mean() + np.abs(term.offset).mean() or 1.0)
+        rows = np.flatnonzero(_on_kink(term.loss, r, near) & (np.asarray(term.weight) > 0))
+        if rows.size:
+            tied.append(term.rows.take(rows).array())
+            reach = max(reach, near)
+    if not tied:
+        return
+    norms = np.where(split.problem.column_norms > 0, split.problem.column_norms, 1.0)
+    A = np.unique(np.vstack(tied) / norms, axis=0)
+    for direction in _directions(A[A.any(axis=1)]):
+        if change := np.abs(A @ direction).max():
+            yield u + 10 * reach / change * direction / norms
+
+
+def _on_kink(loss: Loss, r: Vector, near: float) -> Vector:
+    if isinstance(loss, Floor):
+        inside = [_on_kink(each, r[rows], near) for each, rows, _ in loss.summands]
+        return np.concatenate([[False], *inside])
+    if isinstance(loss, PLQ):
+        sides = zip(loss.knots, loss.knot_slopes, strict=True)
+        kinks = [knot for knot, (before, after) in sides if before != after]
+        return (np.abs(np.subtract.outer(r, kinks)) <= near).any(axis=1)
+    return np.full(len(r), isinstance(loss, Norm) and np.abs(r).max() <= near)
+
+
+def _directions(A: Vector) -> Vector:
+    """Steps that move the rows of `A` to various sides of zero."""
+    n_rows, size = A.shape
+    if not n_rows:
+        return A
+    if n_rows <= _EVERY_SIDE_UP_TO:
+        sides = np.array(list(product((1.0, -1.0), repeat=n_rows)))
+        return np.linalg.lstsq(A, sides.T)[0].T
+    heaviest = np.argsort(-np.abs(A).sum(axis=0))[:_SAMPLED_DIRECTIONS]
+    directions = np.vstack(
+        [
+            np.linalg.lstsq(A, np.ones(n_rows))[0],
+            np.equal.outer(heaviest, np.arange(size)),
+            np.random.default_rng(0).standard_normal((_SAMPLED_DIRECTIONS, size)),
+        ]
+    )
+    return np.vstack([directions, -directions])

@@ -1,0 +1,87 @@
+"""Easier losses in the place of a nonconvex one. Their solutions are good places to start."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+
+from tsvmopt.losses.base import SeparableLoss, Vector
+from tsvmopt.losses.dc import difference
+from tsvmopt.losses.plq import PLQ
+from tsvmopt.losses.smooth import Mixed, Smooth, survey_points
+
+_SHARP = 1e-6  # a bend narrower than this is a kink
+
+
+@lru_cache(maxsize=256)
+def convex_stand_in(loss: SeparableLoss) -> PLQ:
+    """The loss around its least point, continued so that it never levels off.
+
+    A ramp gives the hinge, a capped l1 the l1, and aR a lopsided Huber loss.
+    """
+    if not isinstance(loss, PLQ):
+        return _huber_like(loss)
+    convex, subtracted = difference(loss)
+    assert isinstance(convex, PLQ)
+    points = turning_points(loss)
+    slope = float(subtracted.subgradient(points[[_least(loss, points)]])[0])
+    return PLQ(convex.knots, [(a, b - slope, c) for a, b, c in convex.pieces])
+
+
+def turning_points(loss: PLQ) -> Vector:
+    """Points among which is the least of a loss that has one."""
+    return np.unique([0.0, *loss.knots, *(-b / (2 * a) for a, b, _ in loss.pieces if a > 0)])
+
+
+def _least(loss: SeparableLoss, points: Vector) -> int:
+    """Of the points where the loss is least, the one nearest zero."""
+    values = loss(points)
+    return int(np.argmin(np.where(values <= values.min(), np.abs(points), np.inf)))
+
+
+def _huber_like(loss: SeparableLoss) -> PLQ:
+    """On each side, the tangent where the loss first stops growing steeper, rounded to zero."""
+    points = survey_points(loss.table.knots if isinstance(loss, Mixed) else ())
+    with np.errstate(over="ignore"):
+        index = _least(loss, points)
+    least = points[index]
+    sides = []
+    for sign, ahead in ((-1, points[:index][::-1]), (1, points[index + 1 :])):
+        ahead = ahead if ahead.size else np.array([least + sign])
+        with np.errstate(over="ignore"):
+            slopes = sign * loss.subgradient(ahead)
+        levelling = np.flatnonzero(slopes[1:] < slopes[:-1] * (1 - 1e-12))
+        end = float(ahead[levelling[0]] if levelling.size else least + sign)
+        slope = max(sign * float(loss.subgradient(np.array([end]))[0]), 0.0)
+        rise = float(loss(end) - loss(least))
+        width = min(2 * rise / slope, abs(end - least)) if slope else abs(end - least)
+        if width < _SHARP:
+            end, width = least, 0.0
+        start = sign * max(sign * end - width, sign * least)
+        bend = slope / (2 * width) if width else 0.0
+        curve = (bend, -2 * bend * start, bend * start**2)
+        sides.append(([start, end], [curve, (0, sign * slope, -slope * (sign * end - width / 2))]))
+    (left_knots, left), (right_knots, right) = sides
+    return PLQ([*left_knots[::-1], *right_knots], [*left[::-1], (0, 0, 0), *right])
+
+
+def widened(loss: SeparableLoss, s: float) -> SeparableLoss:
+    """`s L(r / s)`: as steep as the loss, but `s` times as far from levelling off."""
+    if isinstance(loss, PLQ):
+        return PLQ(
+            [s * knot for knot in loss.knots], [(a / s, b, s * c) for a, b, c in loss.pieces]
+        )
+    if isinstance(loss, Mixed):
+        table, remainder = widened(loss.table, s), widened(loss.remainder, s)
+        assert isinstance(table, PLQ) and isinstance(remainder, Smooth)
+        return Mixed(lambda r: s * loss.value(r / s), table, remainder, s * loss.level)
+    assert isinstance(loss, Smooth)
+    return Smooth(
+        lambda r: s * loss.value(r / s),
+        lambda r: loss.slope(r / s),
+        lambda r: loss.curvature(r / s) / s,
+        loss.slopes,
+        (loss.curvatures[0] / s, loss.curvatures[1] / s),
+        s * loss.level,
+    )

@@ -1,0 +1,216 @@
+"""A nonconvex problem as convex minus convex, and the convex problems that touch it at a point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from tsvmopt.losses import PLQ, Loss, Mixed, Smooth, Vector, catalogue
+from tsvmopt.losses.base import SeparableLoss
+from tsvmopt.losses.dc import NOTHING, Difference, Floor, difference
+from tsvmopt.losses.smooth import parts
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.language import UserLoss
+from tsvmopt.modeling.operators import Explicit
+from tsvmopt.modeling.ratio import RatioProblem
+
+_LINEAR, _SQUARE = PLQ(*catalogue.linear()), PLQ(*catalogue.square())
+_HINGE, _NON_POSITIVE = PLQ(*catalogue.hinge()), PLQ(*catalogue.non_positive())
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The table or the smooth remainder of a nonconvex term, and its two convex sides."""
+
+    source: Term
+    whole: Term
+    convex: Term
+    subtracted: Term
+
+    @property
+    def smooth(self) -> bool:
+        return isinstance(self.whole.loss, Smooth)
+
+
+@dataclass(frozen=True, eq=False)
+class DCSplit:
+    """`problem` is `convex` less the `subtracted` terms, subject also to the `floors`."""
+
+    problem: Problem
+    parts: tuple[Part, ...]
+    floors: tuple[Term, ...]
+    """The constraints that are not convex."""
+
+    @cached_property
+    def convex(self) -> Problem:
+        return self.problem.with_terms([*self._untouched, *(part.convex for part in self.parts)])
+
+    @property
+    def subtracted(self) -> tuple[Term, ...]:
+        return tuple(part.subtracted for part in self.parts)
+
+    @property
+    def losses(self) -> dict[str, Difference]:
+        """The split of each nonconvex term's loss, by the term's name."""
+        return {part.source.name: difference(part.source.loss) for part in self.parts}
+
+    @property
+    def smooth(self) -> bool:
+        return any(part.smooth for part in self.parts)
+
+    @property
+    def polyhedral(self) -> bool:
+        """Whether all that is subtracted is piecewise linear."""
+        return not self.floors and all(is_polyhedral(term.loss) for term in self.subtracted)
+
+    def __str__(self) -> str:
+        lines = [f"{term}: convex" for term in self._untouched]
+        for part in self.parts:
+            lines += [
+                f"{part.source}:{' its smooth part is' if part.smooth else ''}",
+                f"    {_describe(part.convex.loss)}",
+                f"  - {_describe(part.subtracted.loss)}",
+            ]
+        return "\n".join([*lines, *(f"{term}: not convex" for term in self.floors)])
+
+    def majorant(self, u: Vector, penalty: float | None = None) -> Problem:
+        """The convex problem that lies above this one and touches it at `u`.
+
+        All majorants share one factor. With a `penalty`, that is the price of breaking a floor.
+        """
+        return self._with_tangents(self.convex.terms, self.subtracted, u, penalty)
+
+    def model(self, u: Vector, tangent_at: Vector | None = None) -> Problem:
+        """As `majorant`, but a smooth loss bends as it does at `u`, not as much as it can."""
+        terms, subtracted, constant = list(self._untouched), [], 0.0
+        for part in self.parts:
+            loss = part.whole.loss
+            if isinstance(loss, Smooth) and loss.curvatures[1] > 0:
+                terms.append(_parabolas(part.whole, loss, u))
+                constant += _value(part.whole, u) - _value(terms[-1], u)
+            else:
+                terms.append(part.convex)
+                subtracted.append(part.subtracted)
+        model = self._with_tangents(terms, subtracted, u if tangent_at is None else tangent_at)
+        # The factor of these parabolas is of no use at any other point.
+        cache = model.cache if len(subtracted) == len(self.parts) else {}
+        return replace(model, constant=model.constant + constant, cache=cache)
+
+    def back(self, u: Vector, multipliers: Mapping[str, Vector]) -> dict[str, Vector]:
+        """The problem's multipliers, from those of a convex problem that touches it at `u`."""
+        found = {t.name: multipliers.get(t.name, np.zeros(len(t))) for t in self.problem.terms}
+        for part in self.parts:
+            name = part.source.name
+            if part.smooth:
+                table = found[name] if isinstance(part.source.loss, Mixed) else 0.0
+                found[name] = table + slopes(part.whole, u)
+            else:
+                found[name] = found[name] - slopes(part.subtracted, u)
+        return {**found, **{term.name: found[term.name][:1] for term in self.floors}}
+
+    def forward(self, u: Vector, multipliers: Mapping[str, Vector]) -> dict[str, Vector]:
+        """The inverse of `back`."""
+        found = dict(multipliers)
+        for part in self.parts:
+            name = part.source.name
+            if len(found.get(name, ())) == len(part.source):
+                shift = -slopes(part.whole, u) if part.smooth else slopes(part.subtracted, u)
+                found[name] = found[name] + shift
+        return found
+
+    @property
+    def _untouched(self) -> list[Term]:
+        return [term for term in self.problem.terms if term.loss.convex]
+
+    def _with_tangents(
+        self,
+        convex: Iterable[Term],
+        subtracted: Iterable[Term],
+        u: Vector,
+        penalty: float | None = None,
+    ) -> Problem:
+        terms, gradient, constant = list(convex), np.zeros(len(u)), self.problem.constant
+        for term in subtracted:
+            r = term.residual(u)
+            gradient -= term.rows.adjoint(term.weight * term.loss.subgradient(r))
+            constant -= term.total_at(r) + term.loss.level * term.total_weight
+        if gradient.any():
+            terms.append(Term(":tangent", _LINEAR, Explicit(gradient[None]), label="the tangent"))
+        terms += [_linearised(term, u, penalty) for term in self.floors]
+        return self.problem.with_terms(terms, constant - float(gradient @ u))
+
+
+def slopes(term: Term, u: Vector) -> Vector:
+    return term.weight * term.loss.subgradient(term.residual(u))
+
+
+def is_polyhedral(loss: Loss) -> bool:
+    return isinstance(loss, PLQ) and not any(a for a, _, _ in loss.pieces)
+
+
+def local_curvature(r: Vector, slope: Vector, curvature: Vector) -> Vector:
+    """`L''`, raised where a parabola with it would send a residual far beyond its own size."""
+    return np.maximum(curvature, np.abs(slope) / (1 + np.abs(r)))
+
+
+def _value(term: Term, u: Vector) -> float:
+    return term.total_at(term.residual(u)) + term.loss.level * term.total_weight
+
+
+def _parabolas(term: Term, loss: Smooth, u: Vector) -> Term:
+    r = term.residual(u)
+    slope = loss.slope(r)
+    bend = local_curvature(r, slope, loss.curvature(r))
+    bend[bend < 1e-30 * bend.max()] = 0.0  # their reciprocals would overflow
+    vertex = r - np.divide(slope, bend, out=np.zeros_like(r), where=bend > 0)
+    return replace(term, loss=_SQUARE, offset=term.offset - vertex, weight=term.weight * bend / 2)
+
+
+def _linearised(floor: Term, u: Vector, penalty: float | None) -> Term:
+    assert isinstance(floor.loss, Floor)
+    r = floor.residual(u)
+    row = floor.rows.adjoint(floor.loss.subgradient(r))
+    offset = float(floor.loss.excess(r) - row @ u)
+    loss, weight = (_NON_POSITIVE, 1.0) if penalty is None else (_HINGE, penalty)
+    return Term(floor.name, loss, Explicit(row[None]), offset, weight, floor.label)
+
+
+def _describe(loss: Loss) -> str:
+    if isinstance(loss, Smooth):
+        return f"a formula, with curvature in [{loss.curvatures[0]:g}, {loss.curvatures[1]:g}]"
+    return repr(loss)
+
+
+def _parts(term: Term) -> Iterable[Part]:
+    for loss in parts(term.loss):
+        name = f"{term.name}:smooth" if isinstance(loss, Smooth) else term.name
+        whole = replace(term, name=name, loss=loss)
+        convex, subtracted = (
+            (loss, NOTHING) if isinstance(loss, PLQ) and loss.convex else difference(loss)
+        )
+        yield Part(term, whole, replace(whole, loss=convex), replace(whole, loss=subtracted))
+
+
+@overload
+def dc_split(subject: Problem) -> DCSplit: ...
+@overload
+def dc_split(subject: UserLoss | SeparableLoss) -> Difference: ...
+def dc_split(subject: Any) -> DCSplit | Difference:
+    """A problem, or a loss from `tv.piecewise` or `tv.smooth`, as convex minus convex."""
+    if isinstance(subject, UserLoss):
+        subject = subject.loss
+    if isinstance(subject, SeparableLoss):
+        return Difference(subject, NOTHING) if subject.convex else difference(subject)
+    if not isinstance(subject, Problem) or isinstance(subject, RatioProblem):
+        raise ValueError(
+            "dc_split takes a sum of losses from model.problems(X, y), or a loss from "
+            f"tv.piecewise or tv.smooth, not a {type(subject).__name__}"
+        )
+    nonconvex = [term for term in subject.terms if not term.loss.convex]
+    floors = tuple(term for term in nonconvex if isinstance(term.loss, Floor))
+    found = tuple(part for term in nonconvex if term not in floors for part in _parts(term))
+    return DCSplit(subject, found, floors)

@@ -1,0 +1,1 @@
+"""Solvers for problems that are not convex."""

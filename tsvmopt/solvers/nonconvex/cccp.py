@@ -1,0 +1,158 @@
+"""The concave-convex procedure: replace all that is subtracted by its tangent, solve, repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tsvmopt.duality.stationarity import gradient_residual, magnitude
+from tsvmopt.losses import PLQ, Vector
+from tsvmopt.losses.dc import Floor
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.rewrites.convexify import DCSplit, dc_split, is_polyhedral, slopes
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.form_solver import SAFETY
+from tsvmopt.solvers.nonconvex.local import LocalSolver, NoPoint, State, point_of, scattered
+from tsvmopt.solvers.solution import Status
+
+_PENALTY_GROWTH = 4.0
+_PENALTY_RISES = 20
+
+
+@dataclass(frozen=True)
+class CCCP(LocalSolver):
+    """Each round keeps the factor of the one before and starts from its solution."""
+
+    method = "cccp"
+    default_rounds = 5000
+
+    def rounds(self, split: DCSplit, start: State, settings: Settings) -> Iterator[State]:
+        if split.floors:
+            return self._penalty_rounds(split, start, settings)
+        return self._plain_rounds(split, start, settings)
+
+    def _plain_rounds(self, split: DCSplit, state: State, settings: Settings) -> Iterator[State]:
+        """Where the tangents turn continuously, they are taken ahead of the point, by momentum."""
+        previous, streak, warm = state.point, 0, True
+        while True:
+            u = state.point
+            momentum = 0.0 if split.polyhedral else streak / (streak + 3)
+            majorant = split.majorant(u + momentum * (u - previous))
+            near = state if warm else state._replace(point=None)  # type: ignore[arg-type]
+            found = self.solve_convex(majorant, settings, near)
+            objective = split.problem.objective(point_of(found))
+            if objective < state.objective:
+                following = State(found.point, found.multipliers, objective)
+                state = following._replace(settled=_settled(split, state, following, settings.tol))
+                previous, streak = u, streak + 1
+                yield state
+            elif momentum:
+                streak = 0
+            else:
+                yield state._replace(multipliers=found.multipliers, settled=True)
+                if not warm:
+                    return
+                warm = False  # the inner solver takes a start this good for the answer
+
+    def _penalty_rounds(self, split: DCSplit, state: State, settings: Settings) -> Iterator[State]:
+        """Breaking a floor has a price, which rises until no round finds it worth paying."""
+        problem, generator = split.problem, np.random.default_rng(settings.random_state or 0)
+        penalty, rises = _first_penalty(split, state.point), 0
+        touch, last = state.point, np.inf
+        while rises <= _PENALTY_RISES:
+            found = self.solve_convex(split.majorant(touch, penalty), settings, state)
+            if found.status is Status.UNBOUNDED:
+                penalty, rises = penalty * _PENALTY_GROWTH, rises + 1
+                continue
+            u = point_of(found)
+            shortfall = max(_shortfall(term, u) for term in split.floors)
+            if shortfall <= SAFETY * settings.tol:
+                objective = problem.objective(u)
+                if not objective < state.objective:
+                    yield state._replace(multipliers=found.multipliers, settled=True)
+                    return
+                gain = (state.objective - objective) / magnitude(problem, u)
+                state, touch = State(u, found.multipliers, objective, gain <= settings.tol), u
+                yield state
+                continue
+            penalty, rises = penalty * _PENALTY_GROWTH, rises + 1
+            if state.objective == np.inf:
+                # A flat tangent, as that of |w|^2 at zero, points nowhere at any price.
+                touch = u if shortfall < 0.999 * last else scattered(split, u, generator)
+                state, last = State(u, found.multipliers), shortfall
+                yield state
+        if state.objective == np.inf:
+            point_of(found)
+            broken = [t for t in split.floors if _shortfall(t, u) > SAFETY * settings.tol]
+            raise NoPoint(
+                Status.INFEASIBLE,
+                f"no point was found that satisfies {' and '.join(map(str, broken))}; the search "
+                "is local, so another start may find one",
+            )
+
+
+def _settled(split: DCSplit, before: State, after: State, tol: float) -> bool:
+    if split.polyhedral:
+        tangents = ((slopes(t, before.point), slopes(t, after.point)) for t in split.subtracted)
+        return all(np.array_equal(*pair) for pair in tangents)
+    if before.objective - after.objective > tol * magnitude(split.problem, after.point):
+        return False
+    return not split.smooth or gradient_residual(split, after.point, after.multipliers or {}) <= tol
+
+
+def _sides(floor: Term, u: Vector) -> tuple[float, float]:
+    """By how much the floor is broken, and the size of the quantities that it compares."""
+    assert isinstance(floor.loss, Floor)
+    r = floor.residual(u)
+    excess = floor.loss.excess(r)
+    return excess, abs(r[0]) + abs(r[0] - excess) + abs(np.ravel(floor.offset)[0]) or 1.0
+
+
+def _shortfall(floor: Term, u: Vector) -> float:
+    excess, size = _sides(floor, u)
+    return excess / size
+
+
+def _first_penalty(split: DCSplit, u: Vector) -> float:
+    """The price at which wholly breaking a floor costs about as much as the objective."""
+    problem = split.problem
+    elsewhere = scattered(split, u, np.random.default_rng(0))
+    size = max(magnitude(problem, u), problem.magnitude_at_zero or magnitude(problem, elsewhere))
+    return size / max(_sides(term, u)[1] for term in split.floors)
+
+
+@dataclass(frozen=True)
+class Alternating(CCCP):
+    """The papers' mixed-integer decomposition, which is CCCP seen from the integers' side.
+
+    An integer for each row picks a linear piece of the subtracted loss: 0 the piece at zero, and
+    ..., -1, 1, ... those to its left and right. With the integers fixed the problem is convex;
+    with the plane fixed they are read off the residuals. They are in `info["integers"]`.
+    """
+
+    method = "alternating"
+
+    def refusal(self, problem: Problem) -> str | None:
+        return super().refusal(problem) or integer_refusal(dc_split(problem))
+
+    def report(self, split: DCSplit, u: Vector) -> dict[str, Any]:
+        return {"integers": {term.name: _pieces(term, u) for term in split.subtracted}}
+
+
+def integer_refusal(split: DCSplit) -> str | None:
+    """Why the problem has no mixed-integer form, if it has none."""
+    for term in split.floors:
+        return f"the constraint {term} is not convex"
+    for term in split.subtracted:
+        if not is_polyhedral(term.loss):
+            return f"the concave part of {term} is not piecewise linear"
+    return None
+
+
+def _pieces(term: Term, u: Vector) -> Vector:
+    assert isinstance(term.loss, PLQ)
+    knots = term.loss.knots
+    return np.searchsorted(knots, term.residual(u)) - np.searchsorted(knots, 0.0)

@@ -1,0 +1,250 @@
+"""What the local solvers share: where to start, when to stop, and what to report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from tsvmopt.losses import Vector
+from tsvmopt.losses.base import SeparableLoss
+from tsvmopt.losses.easing import convex_stand_in, widened
+from tsvmopt.modeling import Problem
+from tsvmopt.modeling.parameters import is_count
+from tsvmopt.modeling.ratio import RatioProblem
+from tsvmopt.rewrites.convexify import DCSplit, dc_split
+from tsvmopt.solvers.base import Answer, Settings, Solver, failure, solution_from
+from tsvmopt.solvers.diagnosis import diagnose
+from tsvmopt.solvers.form_solver import SAFETY
+from tsvmopt.solvers.nonconvex.verdict import Verdict, examine
+from tsvmopt.solvers.solution import Solution, Status
+
+_STAGE_TOL = 1e-3
+_WIDEST = 30
+
+
+class State(NamedTuple):
+    point: Vector
+    multipliers: Mapping[str, Vector] | None = None
+    """Those of the convex problem that gave the point."""
+    objective: float = np.inf
+    """Infinite at a point that is not known to be feasible."""
+    settled: bool = False
+    """Whether the point is worth the cost of a certificate."""
+
+
+class NoPoint(Exception):
+    """A run has ended with nothing to return but its status."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class LocalSolver(Solver):
+    """A descent method: subclasses write `rounds`. `max_iter` counts the rounds of one run.
+
+    Unless it is given a start, a run's first round solves the problem with each nonconvex loss
+    replaced by its convex stand-in.
+    """
+
+    inner: str | Solver = "auto"
+    """The solver of the convex problems."""
+    restarts: int = 0
+    """Further runs, from seeded random points around the best so far."""
+    continuation: int = 0
+    """One further run, through losses `2^k, ..., 4, 2` times as wide, for this `k`."""
+
+    method: ClassVar[str]
+    default_rounds: ClassVar[int]
+
+    def __post_init__(self) -> None:
+        for name in ("restarts", "continuation"):
+            if getattr(self, name) != 0 and not is_count(getattr(self, name)):
+                raise ValueError(f"{name} must be a whole number, not {getattr(self, name)!r}")
+        if self.continuation > _WIDEST:
+            raise ValueError(f"continuation must be at most {_WIDEST}, not {self.continuation}")
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        inner = self.inner.name if isinstance(self.inner, Solver) else self.inner
+        return self.method if inner == "auto" else f"{self.method}:{inner}"
+
+    @property
+    def convex_solver(self) -> Solver:
+        from tsvmopt.solvers.registry import get_solver
+
+        return get_solver(self.inner)
+
+    def check_installed(self) -> None:
+        super().check_installed()
+        if isinstance(self.convex_solver, LocalSolver):
+            raise ValueError(f"{self.name} needs a convex solver inside, such as smo or osqp")
+
+    def refusal(self, problem: Problem) -> str | None:
+        if isinstance(problem, RatioProblem):
+            return "it is a ratio of quadratics"
+        return self.convex_solver.refusal(dc_split(problem).convex)
+
+    def rounds(self, split: DCSplit, start: State, settings: Settings) -> Iterator[State]:
+        """The state after each round, for as long as the method gains anything."""
+        raise NotImplementedError
+
+    def report(self, split: DCSplit, u: Vector) -> dict[str, Any]:
+        """Entries for `Solution.info`."""
+        return {}
+
+    def solve(self, problem: Problem, settings: Settings) -> Solution:
+        if problem.convex:
+            return self.convex_solver.solve(problem, settings)
+        began = perf_counter()
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                solution = self._best_run(dc_split(problem), settings)
+        except NoPoint as end:
+            solution = _without_point(problem, self.name, end)
+        except (ArithmeticError, ValueError) as error:
+            solution = failure(problem, self.name, f"{type(error).__name__}: {error}")
+        return replace(solution, solve_time=perf_counter() - began - solution.setup_time)
+
+    def solve_convex(self, problem: Problem, settings: Settings, near: State | None) -> Solution:
+        """A convex problem's solution, which is explained if it is not certified."""
+        point, multipliers = (None, None) if near is None else near[:2]
+        inner = Settings(SAFETY * settings.tol, None, point, multipliers, settings.random_state)
+        solution = self.convex_solver.solve(problem, inner)
+        if solution.status.has_point and not solution.error <= settings.tol**0.5:
+            return diagnose(problem, solution)
+        return solution
+
+    def first_state(self, split: DCSplit, settings: Settings) -> tuple[State, float]:
+        """Where a run starts by itself, and the time that setting up took."""
+        problem = split.problem
+        terms = [
+            t if t.loss.convex else replace(t, loss=convex_stand_in(t.loss))
+            for t in problem.terms
+            if t not in split.floors
+        ]
+        if not terms:
+            return State(np.zeros(problem.size)), 0.0
+        found = self.solve_convex(problem.with_terms(terms), settings, None)
+        if found.status is Status.UNBOUNDED:  # which says nothing of the problem itself
+            return State(np.zeros(problem.size)), found.setup_time
+        objective = np.inf if split.floors else problem.objective(point_of(found))
+        return State(point_of(found), found.multipliers, objective), found.setup_time
+
+    def _best_run(self, split: DCSplit, settings: Settings) -> Solution:
+        if settings.start is None:
+            first, setup_time = self.first_state(split, settings)
+        else:
+            multipliers = split.forward(settings.start, settings.multipliers or {})
+            first, setup_time = State(settings.start, multipliers), 0.0
+        runs = [self._run(split, first, settings)]
+        if self.continuation:
+            runs.append(self._run(split, self._continued(split, first, settings), settings))
+        generator = np.random.default_rng(settings.random_state or 0)
+        for _ in range(self.restarts):
+            best = min(runs, key=_rank)
+            centre = best.point if best.status.has_point else first.point
+            runs.append(self._run(split, State(scattered(split, centre, generator)), settings))
+        best = min(runs, key=_rank)
+        info = {**best.info, "runs": [run.objective for run in runs]}
+        return replace(best, setup_time=setup_time, info=info)
+
+    def _continued(self, split: DCSplit, state: State, settings: Settings) -> State:
+        loose = replace(settings, tol=max(settings.tol, _STAGE_TOL), verbose=False)
+        for stage in range(self.continuation, 0, -1):
+            terms = [
+                replace(t, loss=widened(t.loss, 2.0**stage))
+                if isinstance(t.loss, SeparableLoss) and not t.loss.convex
+                else t
+                for t in split.problem.terms
+            ]
+            wide = dc_split(split.problem.with_terms(terms))
+            rounds = self.rounds(wide, State(*state[:2]), loose)
+            try:
+                for _, state in zip(range(self._limit(settings)), rounds, strict=False):
+                    if state.settled:
+                        break
+            except NoPoint:  # a wider loss can outweigh the terms that bound the problem
+                continue
+        return State(*state[:2])
+
+    def _limit(self, settings: Settings) -> int:
+        return settings.max_iter or self.default_rounds
+
+    def _run(self, split: DCSplit, state: State, settings: Settings) -> Solution:
+        problem, limit, tol = split.problem, self._limit(settings), settings.tol
+        objectives = [state.objective] if state.objective < np.inf else []
+        rounds, verdict = self.rounds(split, state, settings), None
+        while len(objectives) < limit:
+            try:
+                following = next(rounds, None)
+            except NoPoint as end:
+                return _without_point(problem, self.name, end)
+            if following is not None:
+                state, verdict = following, None
+                objectives.append(state.objective)
+                if settings.verbose:
+                    print(f"{self.name} round {len(objectives)}: {state.objective:.10g}")
+                if not state.settled:
+                    continue
+            verdict = verdict or examine(split, state.point, state.multipliers, tol)
+            if len(objectives) < limit and (lower := _past_kink(problem, state, verdict)):
+                state, rounds, verdict = lower, self.rounds(split, lower, settings), None
+                objectives.append(state.objective)
+            elif following is None or verdict.certificate.error <= tol:
+                break
+        verdict = verdict or examine(split, state.point, state.multipliers, tol)
+        answer = Answer(
+            state.point,
+            n_iter=len(objectives),
+            hit_limit=len(objectives) >= limit,
+            history=[value for value in objectives if value < np.inf],
+            info=self.report(split, state.point),
+        )
+        return solution_from(problem, answer, verdict.certificate, self.name, tol)
+
+
+def point_of(solution: Solution) -> Vector:
+    if not solution.status.has_point:
+        raise NoPoint(solution.status, solution.message)
+    return solution.point
+
+
+def scattered(split: DCSplit, u: Vector, generator: np.random.Generator) -> Vector:
+    """A random point whose residuals differ from those at `u` by about their own size."""
+    terms = [*(part.source for part in split.parts), *split.floors]
+    norms = np.sqrt(sum(term.rows.column_squares() for term in terms))
+    length = np.linalg.norm(np.concatenate([term.residual(u) for term in terms])) or 1.0
+    noise = generator.standard_normal(len(u)) * length / np.sqrt(np.count_nonzero(norms) or 1)
+    return u + np.divide(noise, norms, out=np.zeros(len(u)), where=norms > 0)
+
+
+def step_towards(problem: Problem, state: State, target: Solution) -> State | None:
+    """The first point that is no higher, of the target and those ever nearer to the state."""
+    point = target.point
+    for _ in range(40):
+        objective = problem.objective(point)
+        if objective <= state.objective:
+            return State(point, target.multipliers, objective)
+        point = (point + state.point) / 2
+    return None
+
+
+def _past_kink(problem: Problem, state: State, verdict: Verdict) -> State | None:
+    lower = verdict.way_down and step_towards(problem, state, verdict.way_down)
+    return lower if lower and lower.objective < state.objective else None
+
+
+def _rank(run: Solution) -> tuple[bool, bool, float]:
+    unbounded = run.status is Status.UNBOUNDED
+    return not (run.status.certified or unbounded), not run.history and not unbounded, run.objective
+
+
+def _without_point(problem: Problem, solver: str, end: NoPoint) -> Solution:
+    objective = {Status.INFEASIBLE: np.inf, Status.UNBOUNDED: -np.inf}.get(end.status, np.nan)
+    return replace(failure(problem, solver, str(end)), status=end.status, objective=objective)

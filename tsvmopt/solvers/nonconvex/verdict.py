@@ -1,0 +1,40 @@
+"""Whether a point is stationary, which at a concave kink takes convex solves to tell."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from tsvmopt.duality.certificate import Certificate
+from tsvmopt.duality.stationarity import certify_stationary, magnitude, points_past_kinks
+from tsvmopt.losses import Vector
+from tsvmopt.rewrites.convexify import DCSplit
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.form_solver import SAFETY
+from tsvmopt.solvers.solution import Solution
+
+
+class Verdict(NamedTuple):
+    certificate: Certificate
+    way_down: Solution | None = None
+    """The solution of a convex problem that shows a descent past a concave kink."""
+
+
+def examine(
+    split: DCSplit, u: Vector, multipliers: Mapping[str, Vector] | None, tol: float
+) -> Verdict:
+    """`multipliers` are those of a convex problem from `split`; with none, they are found."""
+    from tsvmopt.solvers.auto import Auto
+
+    if multipliers is None:
+        multipliers = Auto().solve(split.model(u), Settings(SAFETY * tol)).multipliers
+    certificate = certify_stationary(split, u, multipliers)
+    if not certificate.error <= tol:
+        return Verdict(certificate)
+    for beside in points_past_kinks(split, u):
+        probe = Auto().solve(split.model(u, beside), Settings(SAFETY * tol, None, u, multipliers))
+        gap = (certificate.objective - probe.dual_objective) / magnitude(split.problem, u)
+        if not gap <= tol:
+            return Verdict(replace(certificate, gap=gap), probe if probe.status.has_point else None)
+    return Verdict(certificate)
