@@ -21,7 +21,7 @@ rng = np.random.default_rng(1)
 LABELS = np.arange(45) % 3 // 2
 X = rng.normal(size=(45, 5)) + np.outer(LABELS, [2.5, 2, 0, 0, 0])
 X_NEW, UNIVERSUM = 1 + rng.normal(size=(2, 12, 5))
-SPLITS = [(LABELS == own, LABELS != own) for own in (0, 1)]
+SPLITS = [(own == LABELS, own != LABELS) for own in (0, 1)]
 
 
 def kernel_rows(rows, kernel):

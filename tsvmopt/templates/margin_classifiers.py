@@ -54,7 +54,9 @@ class SignClassifier(DeclaredClassifier):
         for index, (negative, positive) in enumerate(contests):
             rows = training.rows
             if self.one_vs_one_:
-                rows = rows.take(np.flatnonzero(np.isin(rows.target, [negative, positive])))
+                rows = rows.take(
+                    np.flatnonzero((rows.target == negative) | (rows.target == positive))
+                )
             yield self._bind(training, self._blocks(rows, positive), index, len(contests))
 
 
