@@ -45,7 +45,7 @@ def certify_stationary(split: DCSplit, u: Vector, multipliers: Mapping[str, Vect
     return replace(
         local,
         objective=problem.objective(u),
-        dual_objective=-inf,
+        dual_objective=local.dual_objective if problem.convex else -inf,
         gap=gap,
         residuals=residuals,
         multipliers=split.back(u, local.multipliers),

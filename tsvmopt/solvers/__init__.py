@@ -10,6 +10,8 @@ from tsvmopt.solvers.entry import solve
 from tsvmopt.solvers.form_solver import FormSolver, Run
 from tsvmopt.solvers.newton import Newton
 from tsvmopt.solvers.nonconvex.cccp import CCCP, Alternating
+from tsvmopt.solvers.nonconvex.ipiano import IPiano
+from tsvmopt.solvers.nonconvex.proximal import Proximal
 from tsvmopt.solvers.osqp_solver import OSQP
 from tsvmopt.solvers.registry import SOLVERS, able_solvers, get_solver
 from tsvmopt.solvers.smo import SMO
@@ -27,8 +29,10 @@ __all__ = [
     "Clarabel",
     "Eigen",
     "FormSolver",
+    "IPiano",
     "Iterate",
     "Newton",
+    "Proximal",
     "Run",
     "Settings",
     "Solution",

@@ -13,7 +13,9 @@ from tsvmopt.solvers.ecos_solver import ECOS
 from tsvmopt.solvers.eigen import Eigen
 from tsvmopt.solvers.newton import Newton
 from tsvmopt.solvers.nonconvex.cccp import CCCP, Alternating
+from tsvmopt.solvers.nonconvex.ipiano import IPiano
 from tsvmopt.solvers.nonconvex.local import LocalSolver
+from tsvmopt.solvers.nonconvex.proximal import Proximal
 from tsvmopt.solvers.osqp_solver import OSQP
 from tsvmopt.solvers.smo import SMO
 
@@ -32,6 +34,8 @@ SOLVERS: dict[str, Solver] = {
         Eigen(),
         CCCP(),
         Alternating(),
+        Proximal(),
+        IPiano(),
     )
 }
 
@@ -60,7 +64,7 @@ def _named(name: str) -> Solver | None:
 def able_solvers(problem: Problem) -> list[str]:
     """The names of the installed solvers that can take the problem.
 
-    The nonconvex solvers are not named for a convex problem, which they only pass on.
+    The nonconvex solvers are not named for a convex problem.
     """
     return [
         name

@@ -41,8 +41,7 @@ class CCCP(LocalSolver):
             u = state.point
             momentum = 0.0 if split.polyhedral else streak / (streak + 3)
             majorant = split.majorant(u + momentum * (u - previous))
-            near = state if warm else state._replace(point=None)  # type: ignore[arg-type]
-            found = self.solve_convex(majorant, settings, near)
+            found = self.solve_convex(majorant, settings, state, warm)
             objective = split.problem.objective(point_of(found))
             if objective < state.objective:
                 following = State(found.point, found.multipliers, objective)
@@ -55,7 +54,7 @@ class CCCP(LocalSolver):
                 yield state._replace(multipliers=found.multipliers, settled=True)
                 if not warm:
                     return
-                warm = False  # the inner solver takes a start this good for the answer
+                warm = False
 
     def _penalty_rounds(self, split: DCSplit, state: State, settings: Settings) -> Iterator[State]:
         """Breaking a floor has a price, which rises until no round finds it worth paying."""

@@ -22,7 +22,7 @@ from tsvmopt.solvers.form_solver import SAFETY
 from tsvmopt.solvers.nonconvex.verdict import Verdict, examine
 from tsvmopt.solvers.solution import Solution, Status
 
-_STAGE_TOL = 1e-3
+STAGE_TOL = 1e-3
 _WIDEST = 30
 
 
@@ -31,7 +31,7 @@ class State(NamedTuple):
     multipliers: Mapping[str, Vector] | None = None
     """Those of the convex problem that gave the point."""
     objective: float = np.inf
-    """Infinite at a point that is not known to be feasible."""
+    """Infinite where it is not known, or the point may be infeasible."""
     settled: bool = False
     """Whether the point is worth the cost of a certificate."""
 
@@ -99,8 +99,6 @@ class LocalSolver(Solver):
         return {}
 
     def solve(self, problem: Problem, settings: Settings) -> Solution:
-        if problem.convex:
-            return self.convex_solver.solve(problem, settings)
         began = perf_counter()
         try:
             with np.errstate(over="ignore", invalid="ignore"):
@@ -111,9 +109,16 @@ class LocalSolver(Solver):
             solution = failure(problem, self.name, f"{type(error).__name__}: {error}")
         return replace(solution, solve_time=perf_counter() - began - solution.setup_time)
 
-    def solve_convex(self, problem: Problem, settings: Settings, near: State | None) -> Solution:
-        """A convex problem's solution, which is explained if it is not certified."""
-        point, multipliers = (None, None) if near is None else near[:2]
+    def solve_convex(
+        self, problem: Problem, settings: Settings, near: State | None = None, warm: bool = True
+    ) -> Solution:
+        """A convex problem's solution, which is explained if it is far from certified.
+
+        Solvers return a good start as it is, so for the last digits `warm` leaves the point out.
+        """
+        point, multipliers = (
+            (near.point if warm else None, near.multipliers) if near else (None, None)
+        )
         inner = Settings(SAFETY * settings.tol, None, point, multipliers, settings.random_state)
         solution = self.convex_solver.solve(problem, inner)
         if solution.status.has_point and not solution.error <= settings.tol**0.5:
@@ -122,15 +127,10 @@ class LocalSolver(Solver):
 
     def first_state(self, split: DCSplit, settings: Settings) -> tuple[State, float]:
         """Where a run starts by itself, and the time that setting up took."""
-        problem = split.problem
-        terms = [
-            t if t.loss.convex else replace(t, loss=convex_stand_in(t.loss))
-            for t in problem.terms
-            if t not in split.floors
-        ]
-        if not terms:
+        problem, easier = split.problem, stand_in(split)
+        if not easier.terms:
             return State(np.zeros(problem.size)), 0.0
-        found = self.solve_convex(problem.with_terms(terms), settings, None)
+        found = self.solve_convex(easier, settings)
         if found.status is Status.UNBOUNDED:  # which says nothing of the problem itself
             return State(np.zeros(problem.size)), found.setup_time
         objective = np.inf if split.floors else problem.objective(point_of(found))
@@ -155,7 +155,7 @@ class LocalSolver(Solver):
         return replace(best, setup_time=setup_time, info=info)
 
     def _continued(self, split: DCSplit, state: State, settings: Settings) -> State:
-        loose = replace(settings, tol=max(settings.tol, _STAGE_TOL), verbose=False)
+        loose = replace(settings, tol=max(settings.tol, STAGE_TOL), verbose=False)
         for stage in range(self.continuation, 0, -1):
             terms = [
                 replace(t, loss=widened(t.loss, 2.0**stage))
@@ -207,6 +207,15 @@ class LocalSolver(Solver):
             info=self.report(split, state.point),
         )
         return solution_from(problem, answer, verdict.certificate, self.name, tol)
+
+
+def stand_in(split: DCSplit) -> Problem:
+    """The problem with convex stand-ins for its losses, and without its floors."""
+    return split.problem.with_terms(
+        term if term.loss.convex else replace(term, loss=convex_stand_in(term.loss))
+        for term in split.problem.terms
+        if term not in split.floors
+    )
 
 
 def point_of(solution: Solution) -> Vector:

@@ -1,9 +1,19 @@
 """What `auto` does with a problem that is not convex."""
 
+from tsvmopt.losses import Smooth
 from tsvmopt.modeling import Problem
+from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.solvers.base import Solver
 from tsvmopt.solvers.nonconvex.cccp import CCCP
+from tsvmopt.solvers.nonconvex.proximal import Proximal
 
 
 def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
-    return CCCP(inner), "a term is not convex"
+    """The solver, and the reason for it."""
+    split = dc_split(problem)
+    for term in split.floors:
+        return CCCP(inner), f"{term} is not convex, so it needs the penalty procedure"
+    for part in split.parts:
+        if isinstance(part.whole.loss, Smooth) and part.whole.loss.curvatures[1] > 0:
+            return Proximal(inner), f"{part.source} is smooth and bends both ways"
+    return CCCP(inner), f"{split.parts[0].source} is a convex table less a convex loss"

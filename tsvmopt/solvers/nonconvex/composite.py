@@ -1,0 +1,107 @@
+"""A problem as a smooth function plus an l1-like penalty on each variable."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from tsvmopt.duality.stationarity import has_slope_everywhere, imbalance
+from tsvmopt.losses import PLQ, Loss, Smooth, Vector
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.operators import Explicit, Picks
+from tsvmopt.rewrites.convexify import is_polyhedral
+from tsvmopt.rewrites.standard_form import gap_floor
+
+_COPY_ENTRIES = 1 << 20
+
+
+def composite_refusal(problem: Problem) -> str | None:
+    penalised = np.zeros(problem.size)
+    for term in problem.terms:
+        if has_slope_everywhere(term.loss):
+            continue
+        if not (isinstance(term.rows, Picks) and _is_l1_like(term)):
+            return f"the term {term} is neither smooth nor an l1 penalty"
+        penalised += np.bincount(term.rows.index, minlength=problem.size)
+        if penalised.max() > 1:
+            return f"the term {term} penalises a variable for the second time"
+    return None
+
+
+def _is_l1_like(term: Term) -> bool:
+    loss = term.loss
+    if not (isinstance(loss, PLQ) and loss.convex and is_polyhedral(loss)):
+        return False
+    return loss.knots == (0.0,) and not loss.constrains and not np.any(term.offset)
+
+
+class Composite:
+    """`sum of the smooth terms + sum_j max(lower_j u_j, upper_j u_j)`"""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.smooth = [_held(t) for t in problem.terms if has_slope_everywhere(t.loss)]
+        self.penalties = [t for t in problem.terms if not has_slope_everywhere(t.loss)]
+        self.lower, self.upper = np.zeros((2, problem.size))
+        for term in self.penalties:
+            assert isinstance(term.rows, Picks) and isinstance(term.loss, PLQ)
+            ends = np.outer(term.loss.slopes, term.weight * term.rows.factor)
+            self.lower[term.rows.index], self.upper[term.rows.index] = np.sort(ends, axis=0)
+
+    def residuals(self, u: Vector) -> list[Vector]:
+        return [term.residual(u) for term in self.smooth]
+
+    def totals(self, u: Vector, residuals: list[Vector]) -> list[float]:
+        """The objective in parts, less `problem.level`."""
+        penalty = float(np.maximum(self.lower * u, self.upper * u).sum())
+        return [penalty, *(t.total_at(r) for t, r in zip(self.smooth, residuals, strict=True))]
+
+    def pulls(self, residuals: list[Vector]) -> list[Vector]:
+        """The gradient of each smooth term."""
+        pairs = zip(self.smooth, residuals, strict=True)
+        found = [t.rows.adjoint(t.weight * t.loss.subgradient(r)) for t, r in pairs]
+        return found or [np.zeros(self.problem.size)]
+
+    def resistance(self, u: Vector, gradient: Vector) -> Vector:
+        """The penalty's slope at `u` that best cancels the gradient."""
+        at_zero = np.clip(-gradient, self.lower, self.upper)
+        return np.where(u > 0, self.upper, np.where(u < 0, self.lower, at_zero))
+
+    def multipliers(self, resistance: Vector) -> dict[str, Vector]:
+        found = {}
+        for term in self.penalties:
+            assert isinstance(term.rows, Picks)
+            factor = term.rows.factor
+            found[term.name] = resistance[term.rows.index] / np.where(factor == 0, inf, factor)
+        return found
+
+    def error(
+        self, u: Vector, pulls: list[Vector], resistance: Vector, totals: list[float]
+    ) -> float:
+        """The gradient's residual, as the certificate measures it."""
+        size = max(sum(map(abs, totals)), gap_floor(self.problem))
+        return imbalance(self.problem, u, [*pulls, resistance], size)
+
+
+def curvature_at(loss: Loss, r: Vector) -> Vector:
+    if isinstance(loss, Smooth):
+        return loss.curvature(r)
+    assert isinstance(loss, PLQ)
+    return 2 * np.array(loss.pieces)[np.searchsorted(loss.knots, r), 0]
+
+
+def greatest_curvature(loss: Loss) -> float:
+    """`sup |L''|`"""
+    if isinstance(loss, Smooth):
+        return max(map(abs, loss.curvatures))
+    assert isinstance(loss, PLQ)
+    return max(2 * abs(a) for a, _, _ in loss.pieces)
+
+
+def _held(term: Term) -> Term:
+    """Small rows are cheaper as a plain matrix."""
+    if term.rows.sparse or len(term) * term.rows.shape[1] > _COPY_ENTRIES:
+        return term
+    return replace(term, rows=Explicit(term.rows.matrix()))

@@ -1,0 +1,192 @@
+"""Proximal Newton: minimise a quadratic model of the smooth terms plus all the others, exactly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from scipy.linalg import lapack
+
+from tsvmopt.duality.stationarity import gradient_residual, magnitude
+from tsvmopt.losses import Vector
+from tsvmopt.modeling import Problem
+from tsvmopt.modeling.operators import Picks
+from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows
+from tsvmopt.rewrites.convexify import DCSplit, dc_split, local_curvature
+from tsvmopt.solvers.base import Settings
+from tsvmopt.solvers.nonconvex.composite import Composite, composite_refusal, curvature_at
+from tsvmopt.solvers.nonconvex.lasso import solve_lasso
+from tsvmopt.solvers.nonconvex.local import (
+    STAGE_TOL,
+    LocalSolver,
+    State,
+    point_of,
+    stand_in,
+    step_towards,
+)
+
+_LEAST_ADMITTED = 20
+_LARGEST_HESSIAN = 4000
+_CONCAVE_SHARES = (1.0, 0.7, 0.0)
+_DAMPING_RANGE = (1e-13, 1e8)
+_ROUNDING = 1e-15
+_STAND_IN_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Proximal(LocalSolver):
+    """Smooth terms plus l1 take damped Newton steps on a working set of variables, at a cost
+    linear in the rows. With any other kink, or a Hessian too large, `inner` solves each model.
+    """
+
+    method = "proximal"
+    default_rounds = 2000
+
+    def refusal(self, problem: Problem) -> str | None:
+        if reason := super().refusal(problem):
+            return reason
+        for term in dc_split(problem).floors:
+            return f"the constraint {term} is not convex"
+        return None
+
+    def first_state(self, split: DCSplit, settings: Settings) -> tuple[State, float]:
+        easier = stand_in(split)
+        if not self._is_direct(easier):
+            return super().first_state(split, settings)
+        steps = _NewtonSteps(easier).states(np.zeros(easier.size), STAGE_TOL)
+        for state in islice(steps, _STAND_IN_STEPS):
+            if state.settled:
+                break
+        return State(state.point, state.multipliers, split.problem.objective(state.point)), 0.0
+
+    def rounds(self, split: DCSplit, start: State, settings: Settings) -> Iterator[State]:
+        if self._is_direct(split.problem):
+            return _NewtonSteps(split.problem).states(start.point, settings.tol)
+        return self._model_rounds(split, start, settings)
+
+    def _is_direct(self, problem: Problem) -> bool:
+        if self.name != self.method or composite_refusal(problem):
+            return False
+        composite = Composite(problem)
+        n_rows = sum(len(term) for term in composite.smooth if not term.is_penalty)
+        n_free = int(np.count_nonzero(composite.lower == composite.upper))
+        return n_free <= min(_LARGEST_HESSIAN, max(2 * n_rows, 400)) and (
+            min(n_rows, problem.size) <= _LARGEST_HESSIAN or n_free < problem.size / 2
+        )
+
+    def _model_rounds(self, split: DCSplit, state: State, settings: Settings) -> Iterator[State]:
+        problem, warm = split.problem, True
+        if not any(term.loss.constrains for term in problem.terms):
+            state = state._replace(objective=problem.objective(state.point))
+        while True:
+            found = self.solve_convex(split.model(state.point), settings, state, warm)
+            point_of(found)
+            lower = step_towards(problem, state, found)
+            if lower is None or not lower.objective < state.objective:
+                yield state._replace(multipliers=found.multipliers, settled=True)
+                if not warm:
+                    return
+                warm = False
+                continue
+            gain = (state.objective - lower.objective) / magnitude(problem, lower.point)
+            error = gradient_residual(split, lower.point, found.multipliers)
+            state = lower._replace(settled=max(gain, error) <= settings.tol)
+            yield state
+
+
+class _NewtonSteps:
+    """The damping rises when the line search shortens a step and falls when it does not."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.composite, self.damping = Composite(problem), 1e-2
+        self.units = np.where(problem.column_norms > 0, problem.column_norms, 1.0)
+
+    def states(self, u: Vector, tol: float) -> Iterator[State]:
+        composite, level = self.composite, self.composite.problem.level
+        residuals = composite.residuals(u)
+        totals, least, least_error, idle = composite.totals(u, residuals), np.inf, np.inf, 0
+        first = True
+        while True:
+            pulls = composite.pulls(residuals)
+            gradient = sum(pulls[1:], pulls[0])
+            resistance = composite.resistance(u, gradient)
+            error = composite.error(u, pulls, resistance, totals)
+            idle = 0 if sum(totals) < least or error < least_error / 2 else idle + 1
+            least, least_error = min(least, sum(totals)), min(least_error, error)
+            if not first or error <= tol:
+                yield State(u, composite.multipliers(resistance), level + least, error <= tol)
+            if idle > 3 or not error > 0:
+                return
+            first, columns = False, self._working_set(u, gradient + resistance)
+            u, residuals, totals = self._step(u, residuals, totals, gradient, columns)
+
+    def _working_set(self, u: Vector, imbalance: Vector) -> Index:
+        """The variables that are off their kinks, and the zeros that most want to be."""
+        chosen = (u != 0) | (self.composite.lower == self.composite.upper)
+        waiting = np.flatnonzero((imbalance != 0) & ~chosen)
+        urgent = np.argsort(-np.abs(imbalance[waiting]) / self.units[waiting])
+        chosen[waiting[urgent[: max(_LEAST_ADMITTED, np.count_nonzero(u))]]] = True
+        return np.flatnonzero(chosen)
+
+    def _step(
+        self, u: Vector, residuals: list[Vector], totals: list[float], g: Vector, columns: Index
+    ) -> tuple[Vector, list[Vector], list[float]]:
+        composite, target = self.composite, u.copy()
+        H, exact = self._hessian(residuals, columns)
+        bounds = composite.lower[columns], composite.upper[columns]
+        target[columns] = solve_lasso(H, g[columns], u[columns], *bounds)
+
+        def trial(length: float) -> tuple[Vector, list[Vector], list[float]]:
+            point = target if length == 1 else u + length * (target - u)
+            if length > 1:  # no further than the kinks
+                point[(point * target <= 0) & (composite.lower < composite.upper)] = 0.0
+            at_point = composite.residuals(point)
+            return point, at_point, composite.totals(point, at_point)
+
+        ceiling = sum(totals) + _ROUNDING * sum(map(abs, totals))
+        length, best = 1.0, trial(1.0)
+        while not sum(best[2]) <= ceiling:
+            length /= 4
+            best = trial(length) if length > 1e-12 else (u, residuals, totals)
+        self.damping = float(np.clip(self.damping * (0.2 if length == 1 else 10), *_DAMPING_RANGE))
+        # A model that leaves out concave rows stops short.
+        while not exact and 1 <= length < 1e3 and sum((far := trial(2 * length))[2]) < sum(best[2]):
+            length, best = 2 * length, far
+        return best
+
+    def _hessian(self, residuals: list[Vector], columns: Index) -> tuple[Vector, bool]:
+        """The damped Hessian with as much of its concave part as leaves it definite, and whether
+        that is all of it."""
+        size = len(columns)
+        convex, concave = np.zeros((2, size, size))
+        ridge, metric = np.zeros((2, size))
+        for term, r in zip(self.composite.smooth, residuals, strict=True):
+            curvature = curvature_at(term.loss, r)
+            bend = term.weight * curvature
+            scale = term.weight * local_curvature(r, term.loss.subgradient(r), np.abs(curvature))
+            if isinstance(term.rows, Picks):
+                ridge += term.rows.diagonal(bend)[columns]
+                metric += term.rows.diagonal(scale)[columns]
+                continue
+            rows = term.rows if size == term.rows.shape[1] else term.rows.columns(columns)
+            for span, block in rows.blocks(least=size):
+                metric += scale[span] @ (block * block)
+                _add_gram(convex, block, bend[span])
+                _add_gram(concave, block, -bend[span])
+        metric = np.where(metric > 0, metric, self.units[columns] ** 2)
+        for share in _CONCAVE_SHARES:
+            H = convex - share * concave
+            H.flat[:: size + 1] += (ridge if share else ridge.clip(0)) + self.damping * metric
+            if not share or not lapack.dpotrf(H)[1]:
+                break
+        return H, share == 1
+
+
+def _add_gram(total: Vector, block: Matrix, weight: Vector) -> None:
+    """Add `A' diag(max(weight, 0)) A`."""
+    rows = np.flatnonzero(weight > 0)
+    if rows.size:
+        scaled = scale_rows(block[rows], np.sqrt(weight[rows]))
+        total += dense(scaled.T @ scaled)
