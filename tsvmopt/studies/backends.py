@@ -32,14 +32,14 @@ def run_locally(cells: Sequence[Cell], n_jobs: int) -> Finished:
         for cell in cells:
             yield cell, execute(cell.work, cell.shared)
         return
-    shared = {key: _pack(value) for key, value in _shared_inputs(cells).items()}
+    shared = {key: pack(value) for key, value in _shared_inputs(cells).items()}
     waiting = dict(enumerate(cells))
 
     def run(indices: list[int]) -> Finished:
         # No batches: a finished cell must not wait for its neighbours before it is stored.
         parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
         task = joblib.delayed(_execute_packed)
-        calls = (task(i, _pack(cells[i].work), shared[id(cells[i].shared)]) for i in indices)
+        calls = (task(i, pack(cells[i].work), shared[id(cells[i].shared)]) for i in indices)
         for index, outcome in parallel(calls):
             yield waiting.pop(index), outcome
 
@@ -68,7 +68,7 @@ def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
     with client:
         # As tasks, which the scheduler can repeat; scattered data would die with their worker.
         shared = {
-            key: client.submit(bytes, _pack(value), pure=False)
+            key: client.submit(bytes, pack(value), pure=False)
             for key, value in _shared_inputs(cells).items()
         }
         run = uuid.uuid4().hex
@@ -80,7 +80,7 @@ def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
             for index, cell in islice(waiting, count):
                 key = f"cell-{run}-{index}"
                 running[key] = cell
-                arguments = index, _pack(cell.work), shared[id(cell.shared)]
+                arguments = index, pack(cell.work), shared[id(cell.shared)]
                 finishing.add(client.submit(_execute_packed, *arguments, key=key))
 
         submit(_CELLS_IN_FLIGHT)
@@ -110,7 +110,8 @@ def _execute_packed(index: int, work: bytes, shared: bytes) -> tuple[int, Outcom
 _unpack_shared = lru_cache(maxsize=1)(pickle.loads)
 
 
-def _pack(value: Any) -> bytes:
+def pack(value: Any) -> bytes:
+    """A pickle that another process can load without the user's own files."""
     buffer = io.BytesIO()
     with ExitStack() as cleanup:
         _ScriptPickler(buffer, cleanup).dump(value)

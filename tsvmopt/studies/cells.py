@@ -23,6 +23,8 @@ _LIBRARIES = (
 class Cell:
     """One row of a study's results: `work(shared)` returns its measurements by name.
 
+    The cell has failed if `work` raises, or returns a reason under the name "error".
+
     `key` is a `fingerprint` of everything the measurements depend on: a stored cell with the same
     key is not run again. `labels` say which row this is and may change freely. `shared` is the
     bulky input that many cells have in common, such as a data set; it travels to a cluster once.
@@ -52,6 +54,7 @@ def execute(work: Callable[[Any], Mapping[str, Any]], shared: Any) -> Outcome:
         start = time.perf_counter()
         try:
             values = json.loads(to_json(work(shared)))
+            error = values.pop("error", None)
         except Exception as failure:
             error = describe(failure)
         return Outcome(values, error, time.perf_counter() - start, versions())

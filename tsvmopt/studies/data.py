@@ -82,7 +82,13 @@ class Data:
         is_name = isinstance(self.source, str) and re.fullmatch(r"[\w-]+", self.source)
         return None if is_name and not path.is_file() else path
 
-    def load(self, folder: Path, task: str, seed: int = 0, repeats: int = 1) -> list[Sample]:
+    def with_rows(self, count: int) -> "Data":
+        """A generator that draws `count` rows, through its option `n`. Other data, as they are."""
+        return replace(self, options={**self.options, "n": count}) if self._generator else self
+
+    def load(
+        self, folder: Path, task: str, seed: int = 0, repeats: int = 1, *, needs_target: bool = True
+    ) -> list[Sample]:
         """The rows for each repeat."""
         if generator := self._generator:
             draws = (self._draw(generator, derive_seed(seed, 0, r)) for r in range(repeats))
@@ -93,6 +99,8 @@ class Data:
         else:
             dataset = self._read(folder, task) if self._is_read else self.source
             sample = Sample(dataset.X, dataset.y, dataset.preprocessor(), tuple(dataset.notes))
+        if sample.y is None and not needs_target:
+            return [replace(sample, X=as_rows(sample.X))] * repeats
         return [self._checked(sample, task)] * repeats
 
     @property

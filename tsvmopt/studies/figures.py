@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from tsvmopt.studies.report import label
 from tsvmopt.studies.statistics import indistinguishable
 
 _INK = "#1c2330"
@@ -19,11 +20,6 @@ _INK = "#1c2330"
 def literal(text: object) -> str:
     """Text that matplotlib will not read as a formula."""
     return str(text).replace("$", r"\$")
-
-
-def label(value: Any) -> str:
-    """A parameter's value, briefly."""
-    return f"{value:.4g}" if isinstance(value, float) else getattr(value, "__name__", str(value))
 
 
 def critical_difference_diagram(mean_ranks: pd.Series, difference: float) -> Figure:
@@ -67,6 +63,7 @@ def sensitivity(
     metric: str,
     *,
     higher_is_better: bool = True,
+    figure: Figure | None = None,
 ) -> Figure:
     """A panel for each axis of `grid` and a line for each data set: the best score at each value.
 
@@ -75,7 +72,9 @@ def sensitivity(
     varied = [(axis, *item) for axis, item in enumerate(grid.items()) if len(item[1]) > 1]
     columns = min(len(varied), 3)
     rows = math.ceil(len(varied) / columns)
-    figure = Figure(figsize=(2.8 * columns + 0.8, 2.7 * rows), layout="constrained")
+    figure = figure or Figure()
+    figure.set_size_inches(2.8 * columns + 2.2, 2.7 * rows)
+    figure.set_layout_engine("constrained")
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
     palette = colormaps["tab10"](range(10))
     styles = [{"marker": marker, "color": color} for marker, color in product("os^D", palette)]
@@ -100,5 +99,5 @@ def sensitivity(
         panel.set_ylabel(literal(metric))
     names, lines = [literal(name) for name in scores], panels[0, 0].lines
     ncols = math.ceil(len(names) / (10 * rows))
-    figure.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=ncols)
+    figure.legend(lines, names, loc="outside right upper", frameon=False, ncols=ncols)
     return figure

@@ -12,7 +12,7 @@ from tsvmopt.studies import figures, statistics
 from tsvmopt.studies.metrics import CLUSTERING, Metric
 from tsvmopt.studies.model_study import BEST_OF_GRID, ModelStudy
 from tsvmopt.studies.model_summary import KEYS, grid_scores, summarize
-from tsvmopt.studies.report import Plot, Section, Table
+from tsvmopt.studies.report import Plot, Section, Table, label
 from tsvmopt.studies.samples import shape
 from tsvmopt.studies.trials import CERTIFIED
 
@@ -32,6 +32,19 @@ def sections(study: ModelStudy, frame: pd.DataFrame) -> list[Section]:
     found.append(Section("Failures and warnings", list(_troubles(frame))))
     found.append(Section("How the data were read", list(_notes(study))))
     return [section for section in found if section.blocks]
+
+
+def overview(study: ModelStudy, frame: pd.DataFrame) -> str:
+    """The table of the first metric at each noise level."""
+    summary = summarize(study, frame)
+    levels = (
+        _Level(study, summary[summary["noise"] == noise.name], noise.name, number)
+        for number, noise in enumerate(study.noise, 1)
+    )
+    metric = study.metrics[0]
+    return "\n\n".join(
+        f"{metric.label}{level.caveat}\n{level.scores(metric).text()}" for level in levels
+    )
 
 
 def _protocol(study: ModelStudy, frame: pd.DataFrame) -> Iterator[Block]:
@@ -102,13 +115,13 @@ class _Level:
         return table.loc[self.summary["data"].unique(), self.summary["model"].unique()]
 
     def results(self) -> Iterator[Block]:
-        yield from map(self._scores, self.study.metrics)
+        yield from map(self.scores, self.study.metrics)
         times = self.wide("fit_seconds")
         shown = times.map(lambda seconds: f"{seconds:.4f}", na_action="ignore")
         caption = f"Seconds for one fit on one thread: median over splits{self.where}"
         yield Table(f"fit-seconds{self.suffix}", caption, _with_names(times), _with_names(shown))
 
-    def _scores(self, metric: Metric) -> Table:
+    def scores(self, metric: Metric) -> Table:
         means, deviations = self.wide(metric.name), self.wide(f"{metric.name}_std")
         shown = pd.DataFrame(
             [_format(means.loc[data], deviations.loc[data]) for data in means.index],
@@ -249,8 +262,8 @@ def _two_decimals(value: Any) -> Any:
 
 
 def _settings(params: Any) -> str:
-    return ", ".join(f"{key} = {figures.label(value)}" for key, value in (params or {}).items())
+    return ", ".join(f"{key} = {label(value)}" for key, value in (params or {}).items())
 
 
 def _values(axis: list[Any]) -> str:
-    return "{" + ", ".join(map(figures.label, axis)) + "}"
+    return "{" + ", ".join(map(label, axis)) + "}"

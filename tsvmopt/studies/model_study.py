@@ -126,6 +126,11 @@ class ModelStudy(Study):
 
         return summarize(self, frame)
 
+    def overview(self, frame: pd.DataFrame) -> str:
+        from tsvmopt.studies.model_report import overview
+
+        return overview(self, frame)
+
     def sections(self, frame: pd.DataFrame) -> list[Section]:
         from tsvmopt.studies.model_report import sections
 

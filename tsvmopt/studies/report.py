@@ -59,6 +59,17 @@ class Table:
             for i, row in enumerate(shown.itertuples(index=False))
         ]
 
+    def text(self) -> str:
+        """Aligned columns of plain text."""
+        header = self.header()
+        lines = [[_printable(text) for text, _ in row] for row in [header, *self.rows()]]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        formats = [
+            f"{'>' if numeric else '<'}{width}"
+            for (_, numeric), width in zip(header, widths, strict=True)
+        ]
+        return "\n".join("  ".join(map(format, line, formats)).rstrip() for line in lines)
+
     def latex(self) -> str:
         """A table environment; it needs the packages booktabs and graphicx."""
 
@@ -181,6 +192,16 @@ def check_destination(path: Path, protected: Sequence[Path]) -> None:
     for folder in [path, *path.parents] if _is_folder(path) else path.parents:
         if folder.is_file():
             raise ValueError(f"cannot write a report to {path}: {folder} is a file")
+
+
+def label(value: Any) -> str:
+    """A parameter's value, briefly."""
+    return f"{value:.4g}" if isinstance(value, float) else getattr(value, "__name__", str(value))
+
+
+def _printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a terminal does not obey them."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def to_csv(frame: pd.DataFrame) -> str:

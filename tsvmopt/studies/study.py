@@ -23,6 +23,7 @@ class Study(ABC):
 
     title: str
     folder: Path  # Relative paths in the settings start here.
+    default_jobs = -1
 
     @abstractmethod
     def cells(self) -> Iterator[Cell]:
@@ -36,6 +37,10 @@ class Study(ABC):
         """The cells, condensed over their repeats."""
         return frame
 
+    def overview(self, frame: pd.DataFrame) -> str:
+        """The main results, for a terminal."""
+        return Table("", "", self.summarize(frame)).text()
+
     def inputs(self) -> list[Path]:
         """The files that the study reads, which no report may replace."""
         return []
@@ -45,7 +50,7 @@ class Study(ABC):
         store: str | PathLike[str] | None = None,
         *,
         out: str | PathLike[str] | None = None,
-        n_jobs: int = -1,
+        n_jobs: int | None = None,
         scheduler: str | None = None,
         retry_failed: bool = False,
         progress: bool | None = None,
@@ -55,6 +60,7 @@ class Study(ABC):
         They run on `n_jobs` processes (-1: every core), or on the Dask `scheduler` at an address.
         `out` is passed to `Results.save`. `progress` defaults to showing a bar on a terminal.
         """
+        n_jobs = self.default_jobs if n_jobs is None else n_jobs
         if isinstance(n_jobs, bool) or not isinstance(n_jobs, int) or n_jobs == 0:
             raise ValueError(f"n_jobs must be a number of processes or -1, not {n_jobs!r}")
         protected = [*self.inputs(), *([] if store is None else [Path(store)])]
@@ -80,7 +86,7 @@ class Study(ABC):
 
         frame = tabulate((cell.labels, cell.seed, outcomes[cell.key]) for cell in cells)
         versions = pd.DataFrame([outcomes[cell.key].versions for cell in cells])
-        results = Results(self, frame, versions, len(missing), reused, protected)
+        results = Results(self, frame, versions, len(missing), reused, protected, out)
         if out is not None:
             results.save(out)
         return results
@@ -96,6 +102,7 @@ class Results:
     computed: int
     reused: int
     protected: Sequence[Path] = ()
+    out: str | PathLike[str] | None = None
 
     @property
     def failed(self) -> pd.DataFrame:

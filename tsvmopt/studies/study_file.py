@@ -17,7 +17,10 @@ from tsvmopt.studies.study import Results, Study
 from tsvmopt.studies.validation import build, check_name, check_type, within
 
 # A file's `kind`, and the dataclass whose fields are its other keys.
-KINDS = {"models": "tsvmopt.studies.model_study:ModelStudy"}
+KINDS = {
+    "models": "tsvmopt.studies.model_study:ModelStudy",
+    "solvers": "tsvmopt.studies.solver_study:SolverStudy",
+}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -73,7 +76,7 @@ def _load_toml(path: Path) -> tuple[Study, _Run]:
     if text is None:
         raise ValueError("it is not text; save it as UTF-8")
     table = tomllib.loads(str(text))
-    kind = table.pop("kind", "models")
+    kind = table.pop("kind", "solvers" if "problems" in table else "models")
     check_name(kind, KINDS, "kind")
     with within("run"):
         run = build(_Run, table.pop("run", {}))

@@ -1,0 +1,222 @@
+import sys
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tsvmopt as tv
+from tsvmopt.solvers import OSQP, SMO, Solver
+from tsvmopt.studies import Case, SolverStudy, compare_solvers, load_study, run_study
+from tsvmopt.studies.generators import two_moons
+from tsvmopt.studies.solver_comparison import complete
+from tsvmopt.studies.solver_figures import performance_profile
+from tsvmopt.studies.solver_report import CONTEST, summarize, time_ratios
+
+X, y = two_moons(60, noise=0.3)
+LIMIT = 0.5
+
+OUTSIDERS = """
+import os, time
+import numpy as np
+from numba.core import compiler_lock
+from tsvmopt.solvers import SMO, Answer, Solver
+
+class Hangs(Solver):
+    name = "hangs"
+    def run(self, problem, settings):
+        sum(range(10**15))  # One call that never releases the interpreter's lock.
+
+class Crashes(Solver):
+    name = "crashes"
+    def run(self, problem, settings):
+        print("out of luck", flush=True)
+        os._exit(7)
+
+class Raises(Solver):
+    name = "raises"
+    def run(self, problem, settings):
+        raise ArithmeticError("no pivot")
+
+class Lies(Solver):
+    name = "<b>$lies$"
+    def run(self, problem, settings):
+        print("noise on standard output")
+        return Answer(np.ones(problem.size), claimed="optimal")
+
+class Hungry(Solver):
+    name = "hungry"
+    def run(self, problem, settings):
+        np.ones(80_000_000 // 8)
+        return SMO().run(problem, settings)
+
+class Compiles(Solver):
+    name = "compiles"
+    def run(self, problem, settings):
+        if not os.environ.get("HAS_COMPILED"):
+            os.environ["HAS_COMPILED"] = "yes"
+            with compiler_lock.global_compiler_lock:
+                time.sleep(0.7)
+        return SMO().run(problem, settings)
+"""
+
+STUDY = f"""
+time_limit = {LIMIT}
+repeats = 2
+solvers = ["mine.py:Crashes", "mine.py:Raises", "mine.py:Lies", "mine.py:Hungry",
+           "mine.py:Compiles", "eigen", {{ solver = "smo", params = {{ finish = false }} }},
+           "mine.py:Hangs"]
+problems = [{{ model = "TBSVM", data = "two_moons" }}]
+"""
+
+
+@pytest.fixture(scope="module")
+def troubled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("troubled")
+    (folder / "mine.py").write_text(OUTSIDERS)
+    (folder / "study.toml").write_text(STUDY)
+    return run_study(folder / "study.toml", out=folder / "report.html")
+
+
+def test_every_solver_keeps_its_row_with_the_reason(troubled):
+    rows = troubled.frame.set_index("solver")
+    assert rows["status"].to_dict() == {
+        "crashes": "crashed",
+        "raises": "failed",
+        "<b>$lies$": "inaccurate",
+        "hungry": "optimal",
+        "compiles": "optimal",
+        "eigen": "refused",
+        "smo (finish=False)": "optimal",
+        "hangs": "timeout",
+    }
+    assert rows.loc["<b>$lies$", "claimed"] == "optimal"
+    assert troubled.failed["error"].tolist() == [
+        "the process ended (exit status 7): out of luck",
+        "ArithmeticError: no pivot",
+        "stopped at the time limit of 0.5 s",
+    ]
+    page = troubled.out.read_text(encoding="utf-8")
+    assert "&lt;b&gt;$lies$" in page and "<b>$lies" not in page and "no pivot" in page
+
+
+def test_compiling_counts_neither_towards_the_limit_nor_in_the_times(troubled):
+    times = troubled.frame.set_index("solver").loc["compiles", "all_seconds"]
+    assert len(times) == 2 and max(times) < LIMIT
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is measured on Linux")
+def test_peak_memory_is_each_runs_own(troubled):
+    peaks = troubled.frame.set_index("solver")["peak_mb"]
+    assert 75 < peaks["hungry"] < 90 and peaks["smo (finish=False)"] < 10
+
+
+def test_a_rerun_does_only_what_has_changed(troubled):
+    path = troubled.study.folder / "study.toml"
+    assert run_study(path, out=troubled.out).computed == 0
+    before = [cell.key for cell in load_study(path).cells()]
+    path.with_name("mine.py").write_text(OUTSIDERS.replace("np.ones(problem", "np.zeros(problem"))
+    after = [cell.key for cell in load_study(path).cells()]
+    assert [i for i, key in enumerate(after) if key != before[i]] == [2]
+
+
+def test_problems_sizes_tolerances_and_solvers_are_crossed(tmp_path):
+    @tv.classifier
+    def Ramp(f, own, rest):
+        return tv.square(f(own)) + tv.ramp(1 + f(rest), 1.5) + tv.square(f.coef)
+
+    cases = [
+        Case("TBSVM", data=(X, y), grid={"c": [2.0]}, sizes=[20, 60, 1000]),
+        Case(Ramp, data="two_moons", sizes=10),
+    ]
+    study = SolverStudy(cases, ["smo", "cccp", "global"], tolerances=[1e-3, 1e-7], repeats=1)
+    results = study.run(out=tmp_path / "report.html")
+    frame = results.frame
+    convex, ramp = frame[frame["convex"]], frame[~frame["convex"]]
+    assert len(convex) == 12 and set(convex["rows"]) == {20, 60}
+    expected = sum(solution.objective for solution in tv.TBSVM(c=2).fit(X, y).solutions_)
+    whole = convex.query("rows == 60 and solver == 'smo'")
+    assert whole["objective"].tolist() == pytest.approx([expected] * 2)
+
+    ramp = ramp[ramp["tol"] == 1e-7].set_index("solver")
+    assert ramp.loc["smo", "status"] == "refused" and np.isnan(ramp.loc["cccp", "bound"])
+    report = results.report()
+    reached = report.tables["nonconvex"].frame.query("solver == 'cccp' and tol == 1e-7").iloc[0]
+    assert reached["excess"] == pytest.approx(
+        ramp.loc["cccp", "objective"] - ramp.loc["global", "objective"], abs=1e-4
+    )
+    assert len(report.plots) == 4
+
+
+def test_a_subset_keeps_a_rare_class():
+    rare = np.arange(60) == 17
+    [cell] = SolverStudy(Case("LSTSVM", data=(X, rare), sizes=4), "newton").cells()
+    assert sorted(cell.shared[1]) == [False, False, False, True]
+
+
+def test_the_profile_counts_only_certified_runs():
+    frame = pd.DataFrame(product("pq", [9], [1e-6], "ab"), columns=[*CONTEST, "solver"])
+    frame["seconds"], frame["status"] = [1, 3, 1, 8], ["optimal", "optimal", "limit", "optimal"]
+    frame = complete(frame.assign(gap_before_finish=[1e-3, 1e-9, 1e-3, np.nan]))
+    assert time_ratios(frame).tolist() == [1, 3, np.inf, 1]
+    summary = summarize(frame)
+    assert summary[["certified", "needed_finish", "fastest"]].values.tolist() == [
+        [1, 1, 1],
+        [2, 0, 1],
+    ]
+    assert summary["time_ratio"].tolist() == pytest.approx([1, 3**0.5])
+    a, b = performance_profile(frame.assign(ratio=time_ratios(frame)), CONTEST).axes[0].lines
+    assert a.get_ydata()[-1] == 0.5 and b.get_xydata()[1:3].tolist() == [[1, 0.5], [3, 1]]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"solvers": ["smo", "simplex"]}, "unknown solver 'simplex'"),
+        ({"solvers": ["smo", "SMO"]}, "two solvers are called 'smo'"),
+        ({"solvers": {"solver": "smo", "params": {"finnish": False}}}, "did you mean 'finish'"),
+        ({"solvers": "gone.py:Mine"}, "no file"),
+        ({"time_limit": 0}, "time_limit"),
+        ({"tolerances": [1e-3, -1]}, "tolerance"),
+        ({"problems": {"model": "TBSVM"}}, "'data' is missing"),
+        ({"problems": {"model": "TBSVM", "data": "iris", "size": 9}}, "did you mean 'sizes'"),
+        ({"problems": {"model": "sklearn.svm.SVC", "data": "iris"}}, "a declared model"),
+    ],
+)
+def test_mistakes_are_named_before_any_work(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        SolverStudy(**{"problems": Case("TBSVM", data=(X, y)), **change})
+
+
+def test_the_study_of_the_convex_solvers_loads():
+    pytest.importorskip("ecos")
+    study = load_study(Path(__file__).parents[2] / "solvers" / "convex.toml")
+    assert {"smo", "osqp (finish=False)"} <= {cell.labels["solver"] for cell in study.cells()}
+
+
+def test_in_process_the_finish_is_shown_apart_from_the_solver():
+    early = {"options": {"max_iter": 3}}
+    solvers = [OSQP(**early), OSQP(**early, finish=False)]
+    comparison = compare_solvers(tv.PinTWSVM(tau=0.1), X, y, solvers)
+    helped, alone = comparison.frame.to_dict("records")
+    assert helped["claimed"] == alone["claimed"] == "maximum iterations reached"
+    assert (helped["status"], alone["status"]) == ("optimal", "limit")
+    assert helped["gap_before_finish"] > 1e-3 and helped["finish_steps"] > 0
+    assert np.isnan(alone["finish_steps"]) and alone["objective"] > helped["objective"]
+    assert "finish steps" in str(comparison)
+
+
+def test_every_run_gets_the_same_problem_and_no_earlier_factor():
+    caches = []
+
+    class Spy(Solver):
+        def run(self, problem, settings):
+            caches.append(len(problem.cache))
+            return SMO().run(problem, settings)
+
+    model = tv.TBSVM(kernel="rbf", landmarks=5)
+    objectives = compare_solvers(model, X, y, ["newton", Spy()], repeats=2).frame["objective"]
+    assert objectives[0] == pytest.approx(objectives[1], rel=1e-9)
+    assert len(caches) >= 4 and not any(caches)
+    assert model.random_state is None

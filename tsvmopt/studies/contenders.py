@@ -1,0 +1,119 @@
+"""The solvers of a comparison."""
+
+import dataclasses
+import runpy
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tsvmopt.modeling import Problem
+from tsvmopt.solvers import Solver, able_solvers, get_solver
+from tsvmopt.studies.data import locate
+from tsvmopt.studies.validation import (
+    build_each,
+    check_distinct,
+    check_name,
+    check_type,
+    within,
+)
+
+
+@dataclass(eq=False)
+class Contender:
+    """A solver's name, "file.py:Name", or an instance. `params` change its settings."""
+
+    solver: Any
+    _: KW_ONLY
+    name: str = ""
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_type(self.solver, (str, Solver), "solver", "a name or an instance of a solver")
+        check_type(self.name, str, "name", "text")
+        check_type(self.params, Mapping, "params", "a table")
+
+    def path(self, folder: Path) -> Path | None:
+        """The file that defines this solver, if one is named."""
+        return _file(self.solver, folder)
+
+    def resolve(self, folder: Path) -> tuple[str, Solver]:
+        """The solver, and its name in the results."""
+        solver = get_solver(find_solver(self.solver, folder))
+        for key in self.params:
+            check_name(key, _settings(solver), f"setting of {solver.name}:")
+        check_type(self.params.get("finish", True), bool, "finish", "true or false")
+        solver = _changed(solver, self.params)
+        return self.name or _label(solver), solver
+
+
+def find_solver(solver: Any, folder: Path) -> Any:
+    """The solver that "file.py:Name" defines, which runs that file. Anything else, as it is."""
+    path = _file(solver, folder)
+    if path is None:
+        return solver
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    defined: dict[str, Any] = {
+        name: each
+        for name, each in runpy.run_path(str(path)).items()
+        if isinstance(each, Solver)
+        or (isinstance(each, type) and issubclass(each, Solver) and each is not Solver)
+    }
+    name = solver.rpartition(":")[2]
+    check_name(name, defined, f"solver in {path.name}:")
+    return defined[name]() if isinstance(defined[name], type) else defined[name]
+
+
+def contenders_in(entries: Any) -> list[Contender]:
+    return build_each(
+        Contender, list(entries) if isinstance(entries, tuple) else entries, "solvers"
+    )
+
+
+def named_solvers(contenders: Sequence[Contender], folder: Path) -> dict[str, Solver]:
+    with within("solvers"):
+        pairs = [contender.resolve(folder) for contender in contenders]
+    check_distinct([name for name, _ in pairs], "solvers")
+    return dict(pairs)
+
+
+def default_solvers(problems: Sequence[Problem]) -> dict[str, Solver]:
+    """The installed solvers that can take all the problems."""
+    first, *others = (able_solvers(problem) for problem in problems)
+    names = [name for name in first if all(name in able for able in others)]
+    if not names:
+        raise ValueError("no built-in solver can take this model")
+    return {name: get_solver(name) for name in names}
+
+
+def without_finish(solver: Solver) -> Solver:
+    return _changed(solver, {"finish": False}) if "finish" in _settings(solver) else solver
+
+
+def _file(solver: Any, folder: Path) -> Path | None:
+    is_file = isinstance(solver, str) and ".py:" in solver
+    return locate(solver.rpartition(":")[0], folder) if is_file else None
+
+
+def _settings(solver: Any) -> dict[str, Any]:
+    fields = dataclasses.fields(solver) if dataclasses.is_dataclass(solver) else ()
+    return {each.name: getattr(solver, each.name) for each in fields if each.init}
+
+
+def _changed(solver: Any, settings: Mapping[str, Any]) -> Solver:
+    return dataclasses.replace(solver, **settings) if settings else solver
+
+
+def _label(solver: Any) -> str:
+    """The name, with the settings that neither it nor the defaults imply."""
+    try:
+        usual = _settings(get_solver(solver.name))
+    except ValueError:
+        usual = {key: getattr(type(solver), key, value) for key, value in _settings(solver).items()}
+    changed = [
+        f"{key}={_label(value) if isinstance(value, Solver) else value}"
+        for key, value in _settings(solver).items()
+        if repr(value) != repr(usual.get(key, value))
+    ]
+    return f"{solver.name} ({', '.join(changed)})" if changed else solver.name

@@ -1,0 +1,120 @@
+"""Time one solver on the problems of one fit, and put the certificates in one record."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from tsvmopt.duality.certificate import Residuals
+from tsvmopt.modeling import Problem
+from tsvmopt.solvers import Solution, Solver, Status
+
+REFUSED, TIMEOUT, CRASHED = "refused", "timeout", "crashed"
+"""The statuses of runs that gave no `Solution`."""
+
+COLUMNS = (
+    *("status", "claimed", "objective", "bound", "gap", *Residuals._fields, "n_iter"),
+    *("gap_before_finish", "finish_steps", "setup_seconds", "solve_seconds", "finish_seconds"),
+    *("seconds", "all_seconds", "peak_mb", "used", "message", "error"),
+)
+COMPILING = "numba:compiler_lock"
+"""numba's event for compiling a loop or loading it from the cache."""
+
+Record = dict[str, Any]
+Guard = Callable[[], AbstractContextManager[Record]]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """A run solves every problem of `model`, from nothing. Times are those of the median run."""
+
+    model: Any
+    solver: Solver
+    tol: float
+    repeats: int = 1
+
+    def __call__(self, X: Any, y: Any, guard: Guard = lambda: nullcontext({})) -> Record:
+        """`guard` surrounds each run, and yields a record to which it adds what it observed."""
+        if reason := next(filter(None, map(self.solver.refusal, self.model.problems(X, y))), None):
+            return {"status": REFUSED, "message": reason}
+        runs: list[Record] = []
+        warmed = False
+        while len(runs) < self.repeats:
+            # Made anew, since a problem keeps the factors that an earlier run computed.
+            problems = self.model.problems(X, y)
+            with _loading() as loads, guard() as observed:
+                run = self._run(problems)
+            if run["error"]:
+                return run
+            if warmed or not loads:
+                runs.append(run | observed)
+            warmed = True
+        median = sorted(runs, key=lambda run: run["seconds"])[(len(runs) - 1) // 2]
+        return median | {"all_seconds": [run["seconds"] for run in runs]}
+
+    def _run(self, problems: Sequence[Problem]) -> Record:
+        model = clone(self.model).set_params(solver=self.solver, tol=self.tol)
+        began = perf_counter()
+        # As a fit would, so with any screening that the model puts around its solver.
+        solutions = [model._solve(problem, seed=model.random_state) for problem in problems]
+        return {"seconds": perf_counter() - began, **_combined(problems, solutions)}
+
+
+def worst_status(solutions: Sequence[Solution]) -> str:
+    return max((each.status for each in solutions), key=list(Status).index).value
+
+
+def _combined(problems: Sequence[Problem], solutions: Sequence[Solution]) -> Record:
+    """Sums of what adds up over the problems, and the worst of the rest."""
+
+    def each(name: str) -> list[Any]:
+        return [getattr(solution, name) for solution in solutions]
+
+    def distinct(name: str) -> str:
+        return ", ".join(dict.fromkeys(filter(None, each(name))))
+
+    def reported(key: str) -> list[Any]:
+        return [info[key] for info in each("info") if key in info] or [np.nan]
+
+    status = worst_status(solutions)
+    message = next(solution.message for solution in solutions if solution.status == status)
+    record = {"status": status, "claimed": distinct("claimed"), "message": message}
+    if not Status(status).has_point:
+        return record | {"error": message if status == Status.FAILED else None}
+    return record | {
+        "objective": sum(each("objective")),
+        "bound": sum(map(_lower_bound, problems, solutions)),
+        "gap": max(each("gap")),
+        **dict(zip(Residuals._fields, np.max(each("residuals"), axis=0), strict=True)),
+        "n_iter": sum(each("n_iter")),
+        "gap_before_finish": max(reported("gap_before_finish")),
+        "finish_steps": sum(reported("finish_steps")),
+        "setup_seconds": sum(each("setup_time")),
+        "solve_seconds": sum(each("solve_time")),
+        "finish_seconds": sum(reported("finish_time")),
+        "used": distinct("solver"),
+        "error": None,
+    }
+
+
+def _lower_bound(problem: Problem, solution: Solution) -> float:
+    """A local method's dual value belongs to its last convex subproblem, and bounds nothing."""
+    is_global = solution.status is Status.OPTIMAL or solution.solver.startswith("global")
+    return solution.dual_objective if problem.convex or is_global else np.nan
+
+
+@contextmanager
+def _loading() -> Iterator[list[Any]]:
+    """Yields a list that is left empty unless the block compiles or imports something."""
+    from numba.core import event
+
+    loads: list[Any] = []
+    modules = set(sys.modules)
+    with event.install_timer(COMPILING, loads.append):
+        yield loads
+    loads += sys.modules.keys() - modules

@@ -1,0 +1,240 @@
+"""Pictures of losses, fitted models and searches. Each function returns a matplotlib figure.
+
+Those with one panel draw into `ax` if it is given.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps, pyplot
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from sklearn.base import is_classifier, is_clusterer, is_regressor
+from sklearn.pipeline import Pipeline
+
+from tsvmopt.modeling.binding import Binding
+from tsvmopt.modeling.language import variable
+from tsvmopt.modeling.objective import Objective
+from tsvmopt.studies import figures
+from tsvmopt.studies.figures import literal
+from tsvmopt.studies.model_summary import grid_scores
+from tsvmopt.studies.validation import check_name
+
+__all__ = ["bands", "clusters", "losses", "planes", "screening", "sensitivity"]
+
+_CURVE_POINTS, _GRID_SIDE = 601, 300
+_COLOURS = colormaps["tab10"](range(10))
+_MARKERS = "o^sDvPX<>"
+_DASHES = ("-", "--", "-.", ":")
+_ROUNDS = {
+    "column": {"violators": "KKT violators", "columns": "working set", "nonzero": "nonzero"},
+    "row": {"misplaced": "KKT violators", "working": "working set"},
+}
+
+
+def losses(losses: Any, span: tuple[float, float] = (-3, 3), *, ax: Axes | None = None) -> Figure:
+    """A curve for each function of the residual, such as `lambda r: tv.pinball(r, 0.5)`.
+
+    Give one, a list, or a dictionary from their names.
+    """
+    if not isinstance(losses, Mapping):
+        given = losses if isinstance(losses, list | tuple) else [losses]
+        losses = {str(_objective_of(loss)): loss for loss in given}
+    r = np.linspace(*span, _CURVE_POINTS)
+    curves = [_loss_values(_objective_of(loss), r) for loss in losses.values()]
+    ax = _axes(ax, "r", "loss")
+    for line in (ax.axhline, ax.axvline):
+        line(0, color="lightgray", linewidth=0.8)
+    lines = [
+        ax.plot(r, curve, linestyle=_DASHES[i % len(_DASHES)])[0] for i, curve in enumerate(curves)
+    ]
+    return _with_legend(ax, dict(zip(losses, lines, strict=True)))
+
+
+def planes(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
+    """A fitted classifier on two features: its decision regions, and where each `f(x)` is zero."""
+    _check_kind(is_classifier, model, "planes", "classifier")
+    return _regions(model, X, np.asarray(y), list(model.classes_), "{}", ax)
+
+
+def clusters(model: Any, X: Any, *, ax: Axes | None = None) -> Figure:
+    """A fitted clusterer on two features: the rows of each cluster, its region and its plane."""
+    _check_kind(is_clusterer, model, "clusters", "clusterer")
+    numbers = list(range(_last_step(model).n_clusters))
+    return _regions(model, X, model.predict(X), numbers, "cluster {}", ax)
+
+
+def bands(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
+    """A fitted regressor on one feature: its prediction, between its lower and upper functions.
+
+    A model with one function shows its `epsilon` tube.
+    """
+    _check_kind(is_regressor, model, "bands", "regressor")
+    points, names = _columns(X, 1)
+    x = np.linspace(points.min(), points.max(), _CURVE_POINTS)
+    rows = _like(X, x[:, None])
+    prediction, values = model.predict(rows), _plane_values(model, rows)
+    ax = _axes(ax, names[0], getattr(y, "name", None) or "y")
+    drawn: dict[str, Any] = {"data": ax.scatter(points[:, 0], y, s=12, color="gray")}
+    [drawn["prediction"]] = ax.plot(x, prediction, color=_COLOURS[0])
+    shade: dict[str, Any] = {"facecolor": (_COLOURS[0], 0.18), "edgecolor": (_COLOURS[0], 0.6)}
+    if values.shape[1] == 2:
+        drawn["lower to upper"] = ax.fill_between(x, *values.T, **shade)
+    elif epsilon := getattr(_last_step(model), "epsilon", 0):
+        drawn["± epsilon"] = ax.fill_between(x, prediction - epsilon, prediction + epsilon, **shade)
+    return _with_legend(ax, drawn)
+
+
+def screening(model: Any, plane: int = 0, *, ax: Axes | None = None) -> Figure:
+    """The counts in each round of screening, for a `Solution` or one plane of a fitted model."""
+    solution = model if hasattr(model, "info") else _last_step(model).solutions_[plane]
+    kind = next((kind for kind in _ROUNDS if solution.info.get(f"{kind}_rounds")), None)
+    if kind is None:
+        raise ValueError(f"this problem was solved whole, by {solution.solver}, with no screening")
+    rounds, titles = pd.DataFrame(solution.info[f"{kind}_rounds"]), _ROUNDS[kind]
+    ax = _axes(ax, "round", f"{kind}s")
+    drawn = {
+        title: ax.plot(rounds.index + 1, rounds[key], marker=marker)[0]
+        for (key, title), marker in zip(titles.items(), _MARKERS, strict=False)
+    }
+    ax.set_yscale("symlog", linthresh=1, linscale=0.4)
+    ax.set_ylim(bottom=-0.3)
+    ax.yaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return _with_legend(ax, drawn)
+
+
+def sensitivity(search: Any, model: str | None = None) -> Figure:
+    """The best score at each value of each parameter.
+
+    `search` is a fitted `GridSearchCV`, or the results of a `ModelStudy`, of which `model` names
+    the one to show: by default, the first with a grid.
+    """
+    if hasattr(search, "cv_results_"):
+        return _search_sensitivity(search)
+    if not hasattr(getattr(search, "study", None), "points"):
+        raise ValueError("sensitivity takes a fitted GridSearchCV or the results of a ModelStudy")
+    study, frame = search.study, search.frame
+    tuned = {each.name: each for each in study.models if len(study.points[each.name]) > 1}
+    if not tuned:
+        raise ValueError("no model of this study has a grid")
+    name = model or next(iter(tuned))
+    check_name(name, tuned, "model with a grid:")
+    cells = frame[(frame["model"] == name) & (frame["noise"] == study.noise[0].name)]
+    scores = {data: grid_scores(study, each) for data, each in cells.groupby("data", sort=False)}
+    metric, positions = study.metrics[0], tuned[name].positions(study.seed)
+    options = {"higher_is_better": metric.higher_is_better, "figure": pyplot.figure()}
+    return figures.sensitivity(tuned[name].grid, positions, scores, metric.label, **options)
+
+
+def _search_sensitivity(search: Any) -> Figure:
+    points = search.cv_results_["params"]
+    if len(points) < 2:
+        raise ValueError("the search has one point, so there is no parameter to vary")
+    table = pd.DataFrame(points, dtype=object).fillna("unset")
+    axes = {name: pd.factorize(column.map(repr))[0] for name, column in table.items()}
+    grid = {name: list(table[name].groupby(places).first()) for name, places in axes.items()}
+    metric = search.refit if search.multimetric_ and isinstance(search.refit, str) else "score"
+    if f"mean_test_{metric}" not in search.cv_results_:
+        raise ValueError("the search has several metrics; name the one to show with refit")
+    scores = {
+        type(_last_step(search.estimator)).__name__: search.cv_results_[f"mean_test_{metric}"]
+    }
+    positions = list(zip(*axes.values(), strict=True))
+    return figures.sensitivity(grid, positions, scores, metric, figure=pyplot.figure())
+
+
+def _regions(model: Any, X: Any, y: Any, groups: list[Any], name: str, ax: Axes | None) -> Figure:
+    points, names = _columns(X, 2)
+    if y.shape != (len(points),) or not np.isin(y, groups).all():
+        raise ValueError("y must give each row of X one of the model's classes")
+    pad = 0.08 * np.where(np.ptp(points, axis=0), np.ptp(points, axis=0), 1)
+    sides = np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, _GRID_SIDE).T
+    mesh = np.meshgrid(*sides)
+    rows = _like(X, np.column_stack([part.ravel() for part in mesh]))
+    region = pd.Index(groups).get_indexer(model.predict(rows)).reshape(mesh[0].shape)
+    values = _plane_values(model, rows).T.reshape(-1, *region.shape)
+
+    ax = _axes(ax, *names)
+    colours = _COLOURS[np.arange(len(groups)) % len(_COLOURS)]
+    pale = ListedColormap(1 - 0.16 * (1 - colours))
+    ax.pcolormesh(*mesh, region, cmap=pale, vmin=-0.5, vmax=len(groups) - 0.5, rasterized=True)
+    has_own_plane = len(values) == len(groups) and not getattr(_last_step(model), "one_vs_one_", 0)
+    for index, f in enumerate(values):
+        if f.min() < 0 < f.max():
+            colour = colours[index] if has_own_plane else "black"
+            ax.contour(*mesh, f, levels=[0], colors=[colour], linewidths=1.5)
+    drawn: dict[str, Any] = {}
+    for index, group in enumerate(groups):
+        look: dict[str, Any] = {"color": colours[index], "marker": _MARKERS[index % len(_MARKERS)]}
+        x1, x2 = points[y == group].T
+        ax.scatter(x1, x2, s=24, edgecolor="white", linewidth=0.5, zorder=3, **look)
+        drawn[name.format(group)] = Line2D([], [], linestyle="-" if has_own_plane else "", **look)
+    if len(values) and not has_own_plane:
+        drawn["f(x) = 0"] = Line2D([], [], color="black")
+    return _with_legend(ax, drawn)
+
+
+def _objective_of(loss: Any) -> Objective:
+    try:
+        objective = loss(variable("r"))
+    except TypeError as error:
+        raise ValueError(f"give a loss as, say, lambda r: tv.pinball(r, 0.5): {error}") from error
+    if not isinstance(objective, Objective):
+        raise ValueError("a loss to plot must be made of tsvmopt's losses, such as tv.hinge(r)")
+    return objective
+
+
+def _loss_values(objective: Objective, r: np.ndarray) -> list[float]:
+    binding = Binding({}, {})
+    binding.allocate("r", 1)
+    problem = objective.bind(binding, {"r": binding.layout["r"]})
+    return [problem.objective(point) for point in r[:, None]]
+
+
+def _check_kind(test: Callable[[Any], bool], model: Any, plot: str, kind: str) -> None:
+    if not (hasattr(model, "__sklearn_tags__") and test(model)):
+        raise ValueError(f"plot.{plot} takes a fitted {kind}, not {type(model).__name__}")
+
+
+def _columns(X: Any, count: int) -> tuple[np.ndarray, list[str]]:
+    if np.ndim(X[0] if isinstance(X, list) else 0) > 1 or np.shape(X)[1:] != (count,):
+        wanted = "one feature" if count == 1 else f"{count} features"
+        raise ValueError(f"this plot needs a table with {wanted}; fit the model to those alone")
+    unnamed = ["x"] if count == 1 else ["x1", "x2"]
+    return np.asarray(X, dtype=float), list(getattr(X, "columns", unnamed))
+
+
+def _like(X: Any, rows: np.ndarray) -> Any:
+    return pd.DataFrame(rows, columns=X.columns) if isinstance(X, pd.DataFrame) else rows
+
+
+def _last_step(model: Any) -> Any:
+    model = getattr(model, "best_estimator_", model)
+    return _last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def _plane_values(model: Any, rows: Any) -> np.ndarray:
+    """Of a declared model, inside a pipeline or a search too. Other models have no planes."""
+    model = getattr(model, "best_estimator_", model)
+    if isinstance(model, Pipeline):
+        return _plane_values(model[-1], model[:-1].transform(rows) if len(model) > 1 else rows)
+    return model.plane_values(rows) if hasattr(model, "plane_values") else np.empty((len(rows), 0))
+
+
+def _axes(ax: Axes | None, x: Any, y: Any) -> Axes:
+    ax = ax or pyplot.figure(figsize=(6, 4), layout="constrained").subplots()
+    ax.set(xlabel=literal(x), ylabel=literal(y))
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _with_legend(ax: Axes, drawn: Mapping[str, Any]) -> Any:
+    names = [literal(name) for name in drawn]
+    ax.legend(drawn.values(), names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return ax.figure

@@ -1,0 +1,149 @@
+"""One model, every solver, in this process: a table for a terminal or a notebook."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import clone
+
+from tsvmopt.duality.certificate import Residuals
+from tsvmopt.studies.cells import describe
+from tsvmopt.studies.contenders import (
+    contenders_in,
+    default_solvers,
+    named_solvers,
+    without_finish,
+)
+from tsvmopt.studies.measurement import COLUMNS, Measurement
+from tsvmopt.studies.report import Table
+from tsvmopt.studies.validation import check_count
+from tsvmopt.templates.estimator import DeclaredEstimator
+
+_FORMATS = {
+    "objective": "{:.9g}",
+    "bound": "{:.9g}",
+    "tol": "{:g}",
+    **dict.fromkeys(["gap", "kkt", "gap_before_finish", "excess", *Residuals._fields], "{:.1e}"),
+    **dict.fromkeys(["n_iter", "finish_steps"], "{:.0f}"),
+    **dict.fromkeys(["setup_seconds", "solve_seconds", "finish_seconds", "seconds"], "{:.4f}"),
+    "peak_mb": "{:.1f}",
+}
+_TITLES = {
+    "kkt": "KKT",
+    "n_iter": "iter",
+    "setup_seconds": "set-up s",
+    "solve_seconds": "solve s",
+    "finish_seconds": "finish s",
+    "seconds": "total s",
+    "peak_mb": "peak MB",
+    "claimed": "it claimed",
+    "gap_before_finish": "gap before",
+    "finish_steps": "finish steps",
+    "message": "reason",
+}
+CERTIFICATE = ["status", "objective", "gap", "kkt", "n_iter", "setup_seconds", "solve_seconds"]
+FINISH = ["claimed", "gap_before_finish", "finish_steps", "finish_seconds"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """A row of `frame` for each solver. It prints as tables."""
+
+    frame: pd.DataFrame
+
+    @classmethod
+    def of_cells(cls, cells: pd.DataFrame) -> Self:
+        return cls(complete(cells)[["solver", *COLUMNS, "kkt"]])
+
+    def __repr__(self) -> str:
+        frame = self.frame
+        parts = [table_of(frame, ["solver", *CERTIFICATE]).text()]
+        if len(finished := frame[frame["finish_steps"].notna()]):
+            caption = "Where each solver stopped, and what tsvmopt's exact finish then added:"
+            parts.append(f"{caption}\n{table_of(finished, ['solver', *FINISH]).text()}")
+        if len(claims := frame[frame["finish_steps"].isna() & (frame["claimed"] > "")]):
+            parts.append(f"With no finish:\n{table_of(claims, ['solver', 'claimed']).text()}")
+        if len(troubled := frame[frame["message"] > ""]):
+            parts.append(table_of(troubled, ["solver", "status", "message"]).text())
+        return "\n\n".join(parts)
+
+
+def compare_solvers(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    solvers: Any = None,
+    *,
+    finish: bool = True,
+    repeats: int = 1,
+    progress: Callable[[str], None] = lambda step: None,
+) -> Comparison:
+    """Solve the problems of `model.fit(X, y)` with each solver: by default, all that can.
+
+    `solvers` are names or instances. `finish=False` shows them without the exact finish. A solver
+    that fails keeps its row, but nothing stops one that hangs: `SolverStudy` has a time limit.
+    """
+    check_count(repeats, "repeats", 1)
+    model = seeded(model, 0)
+    problems = model.problems(X, y)
+    chosen = (
+        default_solvers(problems)
+        if solvers is None
+        else named_solvers(contenders_in(solvers), Path())
+    )
+    del problems
+    rows = []
+    for number, (name, solver) in enumerate(chosen.items(), 1):
+        progress(f"Solving with {name} ({number} of {len(chosen)})")
+        measure = Measurement(
+            model, solver if finish else without_finish(solver), model.tol, repeats
+        )
+        try:
+            rows.append({"solver": name, **measure(X, y)})
+        except Exception as failure:
+            rows.append({"solver": name, "error": describe(failure)})
+    return Comparison.of_cells(pd.DataFrame(rows))
+
+
+def seeded(model: Any, seed: int) -> Any:
+    """A copy whose random choices, such as landmarks, give every solver the same problems."""
+    model = model() if isinstance(model, type) else model
+    if not isinstance(model, DeclaredEstimator):
+        raise ValueError(f"solvers are compared on a declared model, not {type(model).__name__}")
+    model = clone(model)
+    if hasattr(model.random_state, "randint"):
+        seed = int(model.random_state.randint(2**31))
+    elif model.random_state is not None:
+        return model
+    return model.set_params(random_state=seed)
+
+
+def complete(cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells with every column of a measurement, and `kkt`, the largest residual."""
+    cells = cells.reindex(columns=list(dict.fromkeys([*cells, *COLUMNS])))
+    numbers = [column for column in COLUMNS if column in _FORMATS]
+    texts = ["status", "claimed", "used", "message", "error"]
+    cells = cells.astype(dict.fromkeys(numbers, float) | dict.fromkeys(texts, object))
+    return cells.assign(
+        status=cells["status"].fillna("failed"),
+        claimed=cells["claimed"].fillna(""),
+        message=cells["message"].fillna(cells["error"]).fillna(""),
+        kkt=cells[list(Residuals._fields)].max(axis=1),
+    )
+
+
+def table_of(
+    frame: pd.DataFrame, columns: Sequence[str], name: str = "", caption: str = ""
+) -> Table:
+    """These columns, less the empty ones, with their numbers and titles as people read them."""
+    frame = frame[list(columns)].dropna(axis=1, how="all").reset_index(drop=True)
+    shown = frame.assign(
+        **{
+            column: frame[column].map(pattern.format, na_action="ignore")
+            for column, pattern in _FORMATS.items()
+            if column in frame
+        }
+    )
+    return Table(name, caption, frame, shown.rename(columns=_TITLES))
