@@ -1,0 +1,94 @@
+"""`tsvmopt compare`"""
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from tsvmopt.cli.options import (
+    Assignments,
+    DataFile,
+    Json,
+    ModelName,
+    Seed,
+    assignments,
+    reads_data,
+)
+from tsvmopt.cli.output import note, one_line, print_json, working
+
+if TYPE_CHECKING:
+    from tsvmopt.io import Dataset
+    from tsvmopt.studies import Results
+
+
+@reads_data
+def compare(
+    data: DataFile,
+    model: ModelName = None,
+    settings: Assignments = None,
+    solvers: Annotated[
+        list[str] | None,
+        Option(
+            "--solver",
+            metavar="NAME",
+            help="A solver, or file.py:Name. May be repeated. By default, all that are able.",
+        ),
+    ] = None,
+    finish: Annotated[
+        bool, Option("--finish/--no-finish", help="Whether solvers end with the exact finish.")
+    ] = True,
+    repeats: Annotated[int, Option(min=1, metavar="N", help="Timed runs of each solver.")] = 1,
+    time_limit: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Stop a run after this long. With --out, 60 by default."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a report: .html, .csv, .tex or a folder.")
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Solve one model with every solver, and certify each answer."""
+    in_process = out is None and time_limit is None
+    with working() as step:
+        from tsvmopt.cli.choices import data_and_model, files_read
+        from tsvmopt.cli.fitting import describe_model
+        from tsvmopt.studies.report import check_destination
+        from tsvmopt.studies.solver_comparison import Comparison, compare_solvers
+
+        if "solver" in assignments(settings):
+            raise ValueError("name the solvers to compare with --solver, not with --set")
+        protected = files_read(data, model, *solvers or [])
+        if out is not None:
+            check_destination(out, protected)
+        dataset, estimator = data_and_model(data, reading, model, settings, seed, step)
+        title = f"{describe_model(estimator)} on {Path(data).name}"
+        options: dict[str, Any] = {"solvers": solvers or None, "finish": finish, "repeats": repeats}
+        if in_process:
+            X = dataset.preprocessor().fit_transform(dataset.X)
+            comparison = compare_solvers(estimator, X, dataset.y, **options, progress=step)
+    if not in_process:
+        options |= {"title": title} | ({} if time_limit is None else {"time_limit": time_limit})
+        results = _run_study(dataset, Path(data).name, estimator, options)
+        comparison = Comparison.of_cells(results.frame)
+        if out is not None:
+            replace(results, protected=protected).save(out)
+            note(f"Wrote {out}.")
+    if json:
+        sizes = {"rows": dataset.n_samples, "features": len(dataset.feature_names)}
+        about = {"model": type(estimator).__name__, **sizes, "parameters": estimator.get_params()}
+        print_json(about | {"solvers": comparison.frame.to_dict("records")})
+    else:
+        print(one_line(title), comparison, sep="\n\n")
+
+
+def _run_study(dataset: "Dataset", name: str, model: Any, options: dict[str, Any]) -> "Results":
+    from tsvmopt.studies import Case, Data, SolverStudy
+
+    with redirect_stdout(sys.stderr):
+        return SolverStudy(Case(model, data=Data(dataset, name=name)), **options).run()

@@ -1,0 +1,38 @@
+"""`tsvmopt derive`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tsvmopt.cli.options import Assignments, assignments
+from tsvmopt.cli.output import working
+
+
+def derive(
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="One of `tsvmopt models`, or file.py:Name.")
+    ],
+    settings: Assignments = None,
+    markdown: Annotated[bool, Option("--markdown", help="Write Markdown.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Write LaTeX to paste into a paper.")] = False,
+    document: Annotated[bool, Option("--document", help="Write a whole LaTeX document.")] = False,
+    symbols: Annotated[
+        list[str] | None,
+        Option("--symbol", metavar="OLD=NEW", help="Rename a symbol. May be repeated."),
+    ] = None,
+) -> None:
+    """Print a model's Lagrangian, KKT system and dual."""
+    if markdown and (latex or document):
+        raise ValueError("--markdown excludes --latex and --document")
+    with working():
+        import tsvmopt as tv
+        from tsvmopt.cli.choices import make_model
+
+        derivation = tv.derive(
+            make_model(model, settings), symbols=assignments(symbols, "--symbol")
+        )
+        if latex or document:
+            text = derivation.latex(document=document)
+        else:
+            text = derivation.markdown() if markdown else str(derivation)
+    print(text)

@@ -1,0 +1,38 @@
+"""`tsvmopt fit`"""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from tsvmopt.cli.options import Assignments, DataFile, Json, ModelName, Seed, reads_data
+from tsvmopt.cli.output import print_fields, print_json, working
+
+
+@reads_data
+def fit(
+    data: DataFile,
+    model: ModelName = None,
+    settings: Assignments = None,
+    folds: Annotated[
+        int, Option(min=0, metavar="N", help="Folds of the cross-validation; 0 leaves it out.")
+    ] = 5,
+    seed: Seed = 0,
+    json: Json = False,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Fit a model to a data file, and cross-validate it."""
+    if folds == 1:
+        raise ValueError("--folds is at least 2, or 0 for no cross-validation")
+    with working() as step:
+        from tsvmopt.cli import choices, fitting
+
+        dataset, estimator = choices.data_and_model(data, reading, model, settings, seed, step)
+        step(f"Fitting {type(estimator).__name__} to all {dataset.n_samples:,} samples")
+        fitted = fitting.fit_all(dataset, estimator)
+        score = fitting.cross_validate(dataset, estimator, folds, seed, step)
+    record = fitting.record(dataset, fitted, score)
+    if json:
+        print_json(record)
+    else:
+        print_fields(fitting.for_people(record, fitted))
