@@ -1,0 +1,134 @@
+"""Solve a dual as its author wrote it in cvxpy, and recover the plane by their formula."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf, nan
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.quad_form import QuadForm
+
+from tsvmopt.losses import Vector
+from tsvmopt.modeling import Problem
+from tsvmopt.modeling.operators import Explicit
+from tsvmopt.modeling.subset import dense
+from tsvmopt.solvers import solve
+from tsvmopt.studies.checks.instance import Instance, name_of
+
+BACK_ENDS: dict[str, dict[str, Any]] = {
+    "CLARABEL": {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-10},
+    "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 20_000},
+    "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 20_000, "polishing": True},
+}
+_ROUNDING = 1e-7
+
+
+class NotADual(ValueError):
+    """What was written is wrong whatever a solver would make of it."""
+
+    def __init__(self, kind: str, detail: str) -> None:
+        super().__init__(detail)
+        self.kind = kind
+
+
+class WrittenDual:
+    """A hand-written dual on one instance. Its values are those of the maximisation."""
+
+    def __init__(self, function: Callable[..., Any], instance: Instance) -> None:
+        try:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                written = instance.call(function)
+        except ZeroDivisionError:
+            raise NotADual("undefined", "the dual divides by zero") from None
+        if not isinstance(written, cp.Problem):
+            raise TypeError(
+                f"{name_of(function)} must return a cvxpy.Problem, not a {type(written).__name__}"
+            )
+        if not all(np.isfinite(dense(each.value)).all() for each in written.objective.constants()):
+            raise NotADual("undefined", "the dual's objective holds NaN or infinity")
+        self.sign = 1 if isinstance(written.objective, cp.Maximize) else -1
+        objective = type(written.objective)(_factored(written.objective.expr))
+        self.problem = cp.Problem(objective, written.constraints)
+        self.at_zero = self._value_at(np.zeros)
+        if not objective.is_dcp() and self._bends_upwards():
+            raise NotADual(
+                "not concave", "a dual maximises a concave function, and this is not one"
+            )
+
+    def optimum(self, back_end: str, **options: Any) -> float:
+        """Infinite if the dual is unbounded or infeasible, and NaN if the back end fails."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # an inaccurate answer is told by its status
+                self.problem.solve(back_end, **BACK_ENDS[back_end] | options)
+        except cp.SolverError:
+            return nan
+        if self.problem.status == cp.OPTIMAL:
+            return self.sign * float(np.asarray(self.problem.value))
+        return {cp.UNBOUNDED: inf, cp.INFEASIBLE: -inf}.get(self.problem.status, nan)
+
+    def _value_at(self, values: Callable[[tuple[int, ...]], Any]) -> float:
+        for variable in self.problem.variables():
+            variable.save_value(values(variable.shape))
+        with np.errstate(all="ignore"):
+            return self.sign * float(np.sum(self.problem.objective.expr.value))
+
+    def _bends_upwards(self) -> bool:
+        """Whether some chord lies above the objective, which no concave function allows."""
+        rng = np.random.default_rng(0)
+        for _ in range(20):
+            seed = rng.integers(2**32)
+            low, middle, high = (self._on_line(seed, step) for step in (-1, 0, 1))
+            if low + high - 2 * middle > _ROUNDING * (abs(low) + abs(high)):
+                return True
+        return False
+
+    def _on_line(self, seed: Any, step: float) -> float:
+        rng = np.random.default_rng(seed)
+        return self._value_at(lambda shape: np.array(1 + step * rng.uniform(-1, 1, shape)))
+
+
+def _factored(expression: Any) -> Any:
+    """The expression with each `quad_form` as a difference of sums of squares.
+
+    A dual's Hessian is usually singular, and cvxpy rejects it when rounding makes an eigenvalue
+    negative; `psd_wrap` instead hides one that is truly negative.
+    """
+    if isinstance(expression, QuadForm):
+        x, matrix = expression.args[0], np.atleast_2d(dense(expression.args[1].value))
+        values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
+        signs = [s for s in (1, -1) if (s * values).max() > _ROUNDING * np.abs(values).max()]
+        total = cp.Constant(0.0)
+        for sign in signs:
+            kept = sign * values > len(values) * np.finfo(float).eps * np.abs(values).max()
+            root = vectors[:, kept] * np.sqrt(sign * values[kept])
+            total += sign * cp.sum_squares(root.T @ cp.vec(x, order="F"))
+        return total
+    arguments = [_factored(each) for each in expression.args]
+    unchanged = all(new is old for new, old in zip(arguments, expression.args, strict=True))
+    return expression if unchanged else expression.copy(arguments)
+
+
+def recovered_point(recover: Callable[..., Any], dual: WrittenDual, instance: Instance) -> Vector:
+    """The author's point, with any variables that it leaves off its end set at their best."""
+    problem = instance.problem
+    given = np.asarray(instance.call(recover, dual.problem), dtype=float).ravel()
+    if len(given) not in (problem.n_coef - 1, problem.n_coef, problem.size):
+        raise ValueError(
+            f"it must return w then b, which are {problem.n_coef} numbers, not {len(given)}"
+        )
+    if len(given) == problem.size or not np.isfinite(given).all():
+        return given
+    terms = []
+    for term in problem.terms:
+        known, free = np.split(term.rows.array(), [len(given)], axis=1)
+        if free.any():
+            terms.append(replace(term, rows=Explicit(free), offset=term.offset + known @ given))
+    others = np.zeros(problem.size - len(given))
+    if terms:
+        others = solve(Problem(tuple(terms), len(others)), tol=1e-9).point
+    return np.concatenate([given, others])
