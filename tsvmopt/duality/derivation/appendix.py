@@ -1,0 +1,291 @@
+"""The derivation of a sum of losses, in the order and the words of a paper's appendix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sympy
+
+from tsvmopt.duality.derivation.algebra import ONE, Expr, Relation, Symbol, apply, bracket
+from tsvmopt.duality.derivation.document import Display, Prose, Section, listed
+from tsvmopt.duality.derivation.dual import Dual
+from tsvmopt.duality.derivation.instance import Instance
+from tsvmopt.duality.derivation.notation import Notation
+from tsvmopt.duality.derivation.primal import Primal, Tangent
+from tsvmopt.duality.derivation.printing import Show
+from tsvmopt.duality.derivation.work import Work, displayed
+from tsvmopt.losses import Vector
+
+Blocks = Iterator[Prose | Display]
+
+
+class Appendix(Work):
+    def __init__(self, notation: Notation, eliminate: bool | None) -> None:
+        self.notation, self.constants = notation, notation.constants
+        self.primal = Primal(notation)
+        self.dual = Dual(self.primal, eliminate)
+        self.formulas = self.dual.formulas | notation.solved
+        self.dual_variables = self.dual.program.variables
+        self.claims = []
+        self.model = list(self._model())
+        sections = {
+            "Convex minus convex": self._difference,
+            "Mixed-integer form": self._integer_form,
+            "Convex subproblem" if self.primal.tangents else "Primal problem": self._primal,
+            "Lagrangian": self._lagrangian,
+            "KKT conditions": self._kkt,
+            "Dual problem": self._dual,
+            "Recovering the plane": self._recovery,
+            "Screening": self._screening,
+        }
+        written = [Section(title, list(write())) for title, write in sections.items()]
+        self.sections = [each for each in written if each.blocks]
+
+    def fill(self, at: Instance, multipliers: dict[str, Vector]) -> None:
+        for part in self.primal.parts:
+            part.fill(at, multipliers)
+
+    def to_cvxpy(self, at: Instance) -> Any:
+        return at.to_cvxpy(self.dual.program)
+
+    def _claim(self, claims: Sequence[Any]) -> Display:
+        self.claims += claims
+        return Display([(None, each) for each in claims])
+
+    def _model(self) -> Blocks:
+        yield displayed(self.primal.stated)
+        if definitions := [row for loss in self.primal.losses.named for row in loss.definition]:
+            yield Prose("where a function of a vector acts on each entry, and")
+            yield Display(definitions, "=")
+        for b, value in self.notation.solved.items():
+            yield Prose(
+                "The model's constraint {} has been substituted.", Relation(b.expr, "=", value)
+            )
+
+    def _difference(self) -> Blocks:
+        for loss in dict.fromkeys(tangent.loss for tangent in self.primal.tangents):
+            difference = Show("=", loss.whole, Show("-", loss.convex, loss.subtracted))
+            yield Prose(
+                "The loss {} is not convex, but {} with the convex", loss.whole, difference
+            ) + Prose("functions")
+            yield Display(loss.halves, "=")
+
+    def _integer_form(self) -> Blocks:
+        tangents = self.primal.tangents
+        if not tangents or not all(each.loss.lines for each in tangents):
+            return
+        fresh, letter = self.constants.names.fresh, self.constants.letter
+        stated, r, i, j = self.primal.stated, self.primal.losses.r, letter("i"), letter("j")
+        by_rows = {id(each.rows): each for each in tangents}
+        objective, choices, tables, members = stated.objective, [], [], []
+        for rows, value in self.primal.summands:
+            if tangent := by_rows.get(id(rows)):
+                p, slopes, heights = (Symbol(fresh(each), value.shape) for each in ("p", "a", "d"))
+                objective += self._chosen(tangent, p, slopes, heights) - value
+                choices.append(p)
+                lines = list(zip(*tangent.loss.lines, strict=True))
+                tables += [
+                    (slopes, Show("tuple", list(lines[0]))),
+                    (heights, Show("tuple", list(lines[1]))),
+                ]
+                members.append(Show("member", Show("at", p, i), list(range(1, len(lines[0]) + 1))))
+                line = Show("+", Show("times", Show("at", slopes, j), r), Show("at", heights, j))
+                largest = Show(
+                    "=", Show("apply", tangent.loss.subtracted, r), Show("greatest", j, line)
+                )
+                yield Prose(
+                    "The subtracted function is the largest of some lines: {}, with", largest
+                )
+                yield Display(tables[-2:], "=")
+        yield Prose("An integer for each row picks its line, so the model is exactly")
+        constraints: list[Any] = [*stated.constraints, *members]
+        yield displayed(
+            stated._replace(
+                variables=stated.variables + choices, objective=objective, constraints=constraints
+            )
+        )
+        yield Prose(
+            "Here a vector indexed by {} has an entry for each row. For fixed integers the problem "
+            "is convex; for a fixed plane, the best line of each row is the one that its residual "
+            "lies on. Alternating between the two is the procedure of the next section.",
+            choices[0],
+        )
+
+    def _chosen(self, tangent: Tangent, p: Symbol, slopes: Symbol, heights: Symbol) -> Expr:
+        rows, r = tangent.rows, tangent.rows.residual
+        assert tangent.loss.convex is not None
+        a, d = (Symbol(x.name, r.shape, shown=Show("at", x, p)).expr for x in (slopes, heights))
+        metric, r = self.constants.diagonal(rows.weights), r.constant + r.varying
+        kept = rows.weights.T @ apply(tangent.loss.convex, r)
+        return (kept - a.T @ metric @ bracket(r) - rows.weights.T @ d) * rows.factor
+
+    def _primal(self) -> Blocks:
+        program, tangents = self.primal.program, self.primal.tangents
+        slacks = [each for part in self.primal.parts for each in part.slacks]
+        for each in tangents:
+            slope = Show("subgradient", each.slope, each.loss.subtracted, each.residual)
+            offset = Show("=", each.constant, each.constant.definition)
+            yield Prose(
+                "Let {} be the value of {} at the current point, {}, and {}.",
+                *(each.residual, each.rows.residual, slope, offset),
+            )
+        if tangents:
+            yield Prose(
+                "Replacing what is subtracted by its tangent gives a convex problem that lies "
+                "above the model and touches it at the current point. The concave-convex "
+                "procedure solves it, moves there, and repeats."
+            )
+        if slacks:
+            yield Prose(f"With the slack variable{_s(slacks)} {{}}, the problem is", slacks)
+        else:
+            yield Prose("The problem needs no slack variables:")
+        yield displayed(program)
+        self.claims.append(Relation(self.primal.stated.objective, "=", program.objective))
+        scalars = self.constants.scalars
+        for square in (each for part in self.primal.parts for each in part.squares):
+            if scalars.at_model(divisor := sympy.denom(square.curvature)) == 0:
+                yield Prose(
+                    "At {}, the slack {} is zero and drops out; the dual holds as it is printed.",
+                    *(Show("=", divisor, 0), square.residual),
+                )
+
+    def _lagrangian(self) -> Blocks:
+        multipliers = [y for part in self.primal.parts for y, _ in part.pairs]
+        if multipliers:
+            yield Prose(
+                f"With the multiplier{_s(multipliers)} {{}}, the Lagrangian is", multipliers
+            )
+            yield Display([(Show("lagrangian"), self.primal.lagrangian)], "=")
+        else:
+            yield Prose(
+                "There are no constraints, so the Lagrangian {} is the objective.",
+                Show("lagrangian"),
+            )
+
+    def _kkt(self) -> Blocks:
+        parts = self.primal.parts
+        if any(part.conic for part in parts):
+            opening = "The problem is convex, so these conditions are sufficient, and they are "
+            opening += "necessary if some point satisfies the bounds on norms strictly."
+        else:
+            opening = "The problem is convex and any constraints are linear, so these conditions "
+            opening += "are necessary and sufficient."
+        yield Prose(f"{opening} Stationarity:")
+        stationarity = [(x, self.primal.stationarity(x)) for x in self.primal.variables]
+        self.claims += [each for _, each in stationarity]
+        yield Display([(Show("derivative", x), each) for x, each in stationarity], "=")
+        groups = {
+            "Primal feasibility:": [each for part in parts for each in part.constraints],
+            "Dual feasibility:": [each for part in parts for each in part.signs],
+            "Complementary slackness:": [each for part in parts for each in part.slackness],
+        }
+        for title, conditions in groups.items():
+            if conditions:
+                yield Prose(title)
+                yield self._claim(conditions)._replace(packed_from=1)
+
+    def _dual(self) -> Blocks:
+        dual, program = self.dual, self.dual.program
+        text = Prose("")
+        if merged := [each for part in self.primal.parts for each in part.merged]:
+            self.claims += merged
+            text = Prose("Put") + listed([Prose("{}", each) for each in merged], ",")
+        for matrix, ridges in dual.matrices:
+            text += Prose("Let {}.", Show("=", matrix, matrix.definition)) + self._definite(ridges)
+        if dual.staying:
+            text += Prose(
+                "The quadratic terms may be singular, so {} "
+                f"stay{'s' * (len(dual.staying) == 1)} in the dual, with no inverse.",
+                dual.staying,
+            )
+        if not program.variables:
+            yield text + Prose("With no multipliers, the dual is only the optimal value,")
+            yield Display([(None, program.objective)])
+        else:
+            yield text + Prose("Substituting the stationarity conditions in the Lagrangian gives")
+            yield displayed(program)
+        if definitions := [(g, g.definition) for g in dual.abbreviations] + self._conjugates():
+            yield Prose("where")
+            yield Display(definitions, "=")
+        yield Prose("Constants are kept, so its optimal value is that of the primal problem.")
+        self.claims += program.constraints
+        self.claims.append(Relation(self.primal.program.objective, "=", program.objective))
+
+    def _definite(self, ridges: list[Any]) -> Prose:
+        scalars = self.constants.scalars
+        weight = sum(each.curvature for each in ridges if each.metric.multiple is not None)
+        if weight == 0:
+            return Prose("The dual below holds only if this matrix is not singular.")
+        if scalars.is_positive(weight):
+            return Prose("It is positive definite.")
+        return Prose(
+            "It is positive definite if {}; the dual below needs its inverse.", Show(">", weight, 0)
+        )
+
+    def _conjugates(self) -> list[tuple[Any, Any]]:
+        rows: list[tuple[Any, Any]] = []
+        for loss in self.primal.losses.named:
+            if loss.smooth:
+                r, s, function = self.primal.losses.r, self.primal.losses.s, loss.smooth.value
+                gain = Show("tuple", Show("-", r * s, Show("apply", function, r)))
+                formula = Show("supremum", r, gain)
+                if closed := loss.smooth.closed_form:
+                    formula = Show("=", formula, closed.formula)
+                rows.append((Show("conjugate", function, s), formula))
+        return rows
+
+    def _recovery(self) -> Blocks:
+        dual = self.dual
+        if dual.staying:
+            yield Prose("A solution of the dual holds {}.", dual.staying)
+        if formulas := [Relation(x.expr, "=", value) for x, value in self.formulas.items()]:
+            yield Prose("A solution of the dual gives" if dual.multipliers else "The solution is")
+            yield self._claim(formulas)
+        yield from self._kernel_expansions()
+        known = {*self.formulas, *dual.staying}
+        if unknown := [x for x in self.notation.variables if x not in known]:
+            equations = [each for each in dual.tight if set(unknown) & set(each.symbols())]
+            yield Prose(
+                f"By the KKT conditions, {{}} satisf{'y' if unknown[1:] else 'ies'}", unknown
+            )
+            yield self._claim(equations)
+            yield Prose(
+                "Where these equations leave a choice, any that meets the other KKT conditions "
+                "is optimal."
+            )
+
+    def _kernel_expansions(self) -> Blocks:
+        notation, letter = self.notation, self.constants.letter
+        for plane, (w, *b) in notation.planes.items():
+            if notation.in_feature_space and w in self.formulas:
+                x, value = letter("x"), self.dual.pulls[w]
+                for block, data in notation.data.items():
+                    shown = Show("kernel", letter("K"), x, notation.rows[block])
+                    row = Symbol("K", (ONE, data.shape[0]), shown=shown)
+                    value = value.substitute(data, row.expr.T)
+                value = Expr((ONE, ONE), value.collected().terms.items()) + b[0].expr
+                yield Prose("so the features are never needed:")
+                yield Display([(Show("apply", notation.functions[plane], x), value)], "=")
+
+    def _screening(self) -> Blocks:
+        if self.dual.column_rules:
+            yield Prose("At a solution of the dual, complementary slackness gives")
+            yield self._claim(self.dual.column_rules)
+            yield Prose(
+                "so those coefficients and their columns can be dropped. The rule needs the "
+                "optimum: solve on a few columns, test all the others against the dual's "
+                "constraints, add those that fail, and repeat."
+            )
+        if self.dual.row_rules:
+            yield Prose("At a solution, the side that a row is on fixes its multiplier:")
+            yield self._claim(self.dual.row_rules)
+            yield Prose(
+                "So the problem may be solved on a working set of rows, with the multipliers of "
+                "the others held at these values. If each of those then lies on the side that "
+                "was assumed, the solution is optimal for all rows."
+            )
+
+
+def _s(items: Sequence[Any]) -> str:
+    return "s" * (len(items) > 1)

@@ -1,0 +1,185 @@
+"""Sections of prose and displayed formulas, laid out as text, LaTeX or Markdown."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tsvmopt.duality.derivation.printing import BREAK, Latex, Printer
+
+_TEXT_WIDTH = 88
+_PAGE_WIDTH = 66  # in printed characters of a formula
+_PACKED_WIDTH = 56
+_LATEX_ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
+    char: rf"\text{name}{{}}"
+    for char, name in zip(
+        "\\^~<>|", ["backslash", "asciicircum", "asciitilde", "less", "greater", "bar"], strict=True
+    )
+}
+_PREAMBLE = r"""\documentclass[11pt]{article}
+\usepackage[margin=2.5cm]{geometry}
+\usepackage{amsmath,amssymb}
+\allowdisplaybreaks
+\begin{document}
+"""
+
+
+class Prose:
+    """Sentences with a `{}` for each part. A part is a formula or, as a string, a user's text."""
+
+    def __init__(self, template: str, *parts: Any) -> None:
+        self.template, self.parts = template, parts
+
+    def __add__(self, other: Prose) -> Prose:
+        return Prose(f"{self.template} {other.template}".strip(), *self.parts, *other.parts)
+
+    def render(self, formula: Callable[[Any], str], verbatim: Callable[[str], str]) -> str:
+        parts = (verbatim(each) if isinstance(each, str) else formula(each) for each in self.parts)
+        return self.template.format(*parts)
+
+
+def listed(clauses: Sequence[Prose], comma: str) -> Prose:
+    """The end of a sentence: `a, b and c.`"""
+    *first, last = (each.template for each in clauses)
+    joint = "; and " if comma == ";" else " and "
+    template = f"{f'{comma} '.join(first)}{joint * bool(first)}{last}."
+    return Prose(template, *(part for each in clauses for part in each.parts))
+
+
+class Display(NamedTuple):
+    """Formulas under one another, each after a label, which may be `None`."""
+
+    rows: Sequence[tuple[Any, Any]]
+    joint: str = ""
+    """The sign between a label and its formula."""
+    packed_from: int = 0
+    """If positive, short formulas share lines from this one on, counting from one."""
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: list[Prose | Display]
+
+
+class Document(NamedTuple):
+    title: Prose
+    sections: list[Section]
+
+    def text(self, renamed: Mapping[str, str]) -> str:
+        printer = Printer(renamed)
+
+        def paragraph(prose: Prose) -> str:
+            # A formula stays on one line.
+            text = prose.render(lambda each: printer.inline(each).replace(" ", BREAK), _one_line)
+            return textwrap.fill(text, _TEXT_WIDTH, break_long_words=False).replace(BREAK, " ")
+
+        title = paragraph(self.title)
+        blocks = [f"{title}\n{'=' * len(title)}"]
+        for section in self.sections:
+            blocks.append(f"{section.title}\n{'-' * len(section.title)}")
+            blocks += [
+                paragraph(block) if isinstance(block, Prose) else _text_display(block, printer)
+                for block in section.blocks
+            ]
+        return "\n\n".join(blocks)
+
+    def latex(self, renamed: Mapping[str, str], standalone: bool) -> str:
+        printer = Latex(renamed)
+
+        def paragraph(prose: Prose) -> str:
+            return prose.render(lambda each: f"${printer.inline(each)}$", _latex_verbatim)
+
+        text = f"\\section*{{{paragraph(self.title)}}}\n"
+        for section in self.sections:
+            text += f"\n\\subsection*{{{section.title}}}\n"
+            for block in section.blocks:
+                if isinstance(block, Prose):
+                    text += paragraph(block) + "\n"
+                else:
+                    text += f"\\begin{{equation}}\n{_aligned(block, printer)}\n\\end{{equation}}\n"
+        return f"{_PREAMBLE}{text}\\end{{document}}\n" if standalone else text
+
+    def markdown(self, renamed: Mapping[str, str]) -> str:
+        printer = Latex(renamed)
+
+        def paragraph(prose: Prose) -> str:
+            return prose.render(lambda each: f"${printer.inline(each)}$", _markdown_verbatim)
+
+        blocks = [f"## {paragraph(self.title)}"]
+        for section in self.sections:
+            blocks.append(f"### {section.title}")
+            blocks += [
+                paragraph(each) if isinstance(each, Prose) else f"$$\n{_aligned(each, printer)}\n$$"
+                for each in section.blocks
+            ]
+        return "\n\n".join(blocks) + "\n"
+
+
+def _lines(formula: str, width: int, measure: Callable[[str], int]) -> Iterator[str]:
+    line, *chunks = formula.split(BREAK)
+    for chunk in chunks:
+        if measure(line + chunk) > width:
+            yield line
+            line = ""
+        line += chunk
+    yield line
+
+
+def _rows(display: Display, printer: Printer) -> list[tuple[str, str]]:
+    """Each row's label and formula. Short conditions go side by side."""
+    latex = isinstance(printer, Latex)
+    measure, gap = (_printed_length, r" \qquad ") if latex else (len, "   ")
+    rows: list[tuple[str, str]] = []
+    for label, formula in display.rows:
+        text = printer(formula)
+        joins = label is None and len(rows) >= display.packed_from > 0
+        if joins and measure(f"{rows[-1][1]}xxxx{text}") <= _PACKED_WIDTH:
+            rows[-1] = (rows[-1][0], f"{rows[-1][1]},{gap}{text}")
+        else:
+            rows.append(("" if label is None else printer.inline(label), text))
+    return rows
+
+
+def _text_display(display: Display, printer: Printer) -> str:
+    rows = _rows(display, printer)
+    indent = max(len(label) for label, _ in rows)
+    joint = f" {display.joint} " if display.joint else "  " * bool(indent)
+    lines = []
+    for label, formula in rows:
+        start = f"    {label:<{indent}}{joint}"
+        first, *more = _lines(formula, max(_TEXT_WIDTH - len(start), 50), len)
+        lines += [start + first, *(" " * len(start) + line for line in more)]
+    return "\n".join(lines)
+
+
+def _printed_length(latex: str) -> int:
+    unseen = r"\\(mathrm|frac|left|right|top|operatorname|,)|[{}^_ ]"
+    return len(re.sub(r"\\[a-zA-Z]+", "x", re.sub(unseen, "", latex))) + 2 * latex.count(" + ")
+
+
+def _aligned(display: Display, printer: Printer) -> str:
+    rows = []
+    for start, formula in _rows(display, printer):
+        joint = f" &{display.joint} " if display.joint else r"\quad & " if start else "& "
+        lines = _lines(formula, _PAGE_WIDTH, _printed_length)
+        rows.append(start + joint + " \\\\\n&\\qquad {}".join(lines))
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+
+def _one_line(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def _latex_verbatim(text: str) -> str:
+    def escaped(char: str) -> str:
+        # pdfLaTeX stops at a character that its fonts lack.
+        known = char.isascii() or "À" <= char <= "ÿ"
+        return _LATEX_ESCAPES.get(char, char) if known else f"[U+{ord(char):04X}]"
+
+    return "".join(map(escaped, _one_line(text)))
+
+
+def _markdown_verbatim(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>$&#|~!]", lambda found: f"&#{ord(found[0])};", _one_line(text))

@@ -1,0 +1,233 @@
+"""The model as a convex program with slack variables, its Lagrangian, and its KKT system."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import sympy
+
+from tsvmopt.duality.derivation.algebra import (
+    ONE,
+    Expr,
+    Program,
+    Relation,
+    Symbol,
+    apply,
+    bracket,
+    norm,
+    number,
+    zero,
+)
+from tsvmopt.duality.derivation.instance import Instance
+from tsvmopt.duality.derivation.losses import Losses, SymbolicLoss, is_convex, symbolic_split
+from tsvmopt.duality.derivation.notation import Notation
+from tsvmopt.duality.derivation.parts import (
+    Part,
+    Square,
+    Weighted,
+    box_part,
+    cone_part,
+    smooth_part,
+)
+from tsvmopt.losses import BoxPiece, Split, Vector
+from tsvmopt.modeling import language
+from tsvmopt.modeling.affine import Stacked
+from tsvmopt.modeling.objective import LINEAR, DeclaredTerm
+from tsvmopt.modeling.parameters import Range
+from tsvmopt.modeling.values import SampleWeights
+
+
+class Tangent(NamedTuple):
+    """What stands for a term's subtracted loss in the convex subproblem."""
+
+    rows: Weighted
+    loss: SymbolicLoss
+    residual: Symbol
+    """The term's residuals at the current point."""
+    slope: Symbol
+    constant: Symbol
+
+
+class Primal:
+    def __init__(self, notation: Notation) -> None:
+        self.notation, self.constants = notation, notation.constants
+        self.losses = Losses(self.constants)
+        objective = notation.trace.objective
+        self.linear = number(self.constants.scalar(objective.constant))
+        self.squares: list[tuple[Weighted, Square, BoxPiece]] = []
+        self.parts: list[Part] = []
+        self.tangents: list[Tangent] = []
+        self.summands: list[tuple[Weighted, Expr]] = []
+        """Each term as it was declared."""
+        self.requirements: list[Relation] = []
+
+        terms = [
+            (name, term)
+            for name, term in objective.named_terms()
+            if not (term.family is language.EQUALITY and notation.solve_intercept(term.residual))
+        ]
+        # The constraints come last, so that the losses get the letters that papers give them.
+        for name, term in sorted(terms, key=lambda each: each[1].family.name == "require"):
+            self._add(name, term)
+
+    @property
+    def stated(self) -> Program:
+        constant = number(self.constants.scalar(self.notation.trace.objective.constant))
+        objective = sum((value for _, value in self.summands), zero()) + constant
+        return Program("min", self.notation.variables, objective, self.requirements)
+
+    @property
+    def all_squares(self) -> list[Square]:
+        return [each[1] for each in self.squares] + [s for p in self.parts for s in p.squares]
+
+    @property
+    def variables(self) -> list[Symbol]:
+        return self.notation.variables + [each for part in self.parts for each in part.slacks]
+
+    @property
+    def program(self) -> Program:
+        costs = [each.value for each in self.all_squares]
+        costs += [cost for part in self.parts for _, cost, _ in part.curved]
+        costs += [*(part.cost for part in self.parts), self.linear.varying, self.linear.constant]
+        constraints = [each for part in self.parts for each in part.constraints]
+        return Program("min", self.variables, sum(costs, zero()), constraints)
+
+    @property
+    def lagrangian(self) -> Expr:
+        pairs = (pair for part in self.parts for pair in part.pairs)
+        return sum((-y.expr.T @ bracket(r) for y, r in pairs), self.program.objective)
+
+    def stationarity(self, x: Symbol) -> Relation:
+        gradient = sum((each.gradient(x) for each in self.all_squares), zero(x.shape[0]))
+        for part in self.parts:
+            gradient = sum((slope for slack, _, slope in part.curved if slack is x), gradient)
+            gradient += part.cost.coefficient(x).T
+        gradient += self.linear.coefficient(x).T
+        for part in self.parts:
+            gradient = sum((-r.coefficient(x).T @ y.expr for y, r in part.pairs), gradient)
+        return Relation(gradient.collected(), "=", zero(x.shape[0]))
+
+    def slacken(self, keep: Callable[[Square], bool]) -> None:
+        """Give every other square a slack variable, and so a multiplier."""
+        moved = [each for each in self.squares if not keep(each[1])]
+        self.squares = [each for each in self.squares if keep(each[1])]
+        self.parts[:0] = [box_part(self.constants, rows, box, None) for rows, _, box in moved]
+
+    def _add(self, name: str, term: DeclaredTerm) -> None:
+        if term.family is language.CONE:
+            assert isinstance(term.residual, Stacked)
+            height, r = map(self.notation.residual, term.residual.parts)
+            rows = Weighted(name, term.name, 1, self.constants.ones(r.rows), r, _given(name))
+            self.parts.append(cone_part(self.constants, rows, height))
+            self.requirements += self.parts[-1].constraints
+            return
+        rows = weighted_rows(self.notation, name, term)
+        if term.family is not LINEAR:
+            self.constants.scalars.narrow(rows.factor.as_coeff_Mul()[1], Range(0))
+        if rows.factor == 0:
+            return
+        if term.family is language.NORM:
+            self.parts.append(cone_part(self.constants, rows, None))
+            self.summands.append((rows, norm(rows.residual) * rows.factor))
+            return
+        scalars, table = self.constants.scalars, self.losses.table(term)
+        if table is None or table.knots or not is_convex(table, scalars):
+            self._add_loss(rows, term)
+            return
+        # A line, a parabola or a constraint needs no name.
+        split = symbolic_split(table, scalars)
+        value = self._add_split(rows, split)
+        if term.family.name == "require":
+            self.requirements += self.parts[-1].constraints
+        else:
+            self.summands.append((rows, value))
+
+    def _add_loss(self, rows: Weighted, term: DeclaredTerm) -> None:
+        constants, r, cap = self.constants, rows.residual, rows.weights * rows.factor
+        metric = constants.diagonal(rows.weights)
+        if term.family is language.ABSOLUTE:
+            table = self.losses.table(term)
+            assert table is not None
+            self.summands.append((rows, norm(metric @ r, "l1") * rows.factor))
+            self._add_split(rows, symbolic_split(table, constants.scalars))
+            return
+        loss = self.losses.of(term)
+        self.summands.append((rows, cap.T @ apply(loss.whole, r.constant + r.varying)))
+        if loss.subtracted:
+            tangent = self._tangent(rows, loss)
+            self.tangents.append(tangent)
+            self.linear += (tangent.constant.expr - tangent.slope.expr.T @ metric @ r) * rows.factor
+            rows = _shifted(rows, metric @ tangent.slope.expr * rows.factor)
+        if loss.curvature != 0:
+            parabola = BoxPiece(*map(sympy.S, (0, -sympy.oo, sympy.oo, 1 / loss.curvature, 0)))
+            self._add_split(rows, Split(0, 0, (parabola,)))
+        if loss.smooth:
+            self.parts.append(smooth_part(constants, rows, loss.smooth))
+        if loss.table:
+            self._add_split(rows, loss.table)
+
+    def _add_split(self, rows: Weighted, split: Split) -> Expr:
+        """Returns the part of the term that needs no slack."""
+        constants, r, cap = self.constants, rows.residual, rows.weights * rows.factor
+        ones = constants.ones(r.rows)
+        value = cap.T @ (r * split.slope + ones * split.level)
+        self.linear += value
+        for index, box in enumerate(split.pieces, start=1):
+            if box.softness != 0 and box.lower.is_infinite and box.upper.is_infinite:
+                metric = constants.diagonal(rows.weights)
+                square = Square(rows.factor / box.softness, r - ones * box.knot, metric)
+                self.squares.append((rows, square, box))
+                value += square.value
+            else:
+                several = len(split.pieces) > 1
+                self.parts.append(box_part(constants, rows, box, index if several else None))
+        return value
+
+    def _tangent(self, rows: Weighted, loss: SymbolicLoss) -> Tangent:
+        assert loss.subtracted and loss.subtracted_slope
+        fresh, shape, r = self.constants.names.fresh, rows.residual.shape, rows.residual
+
+        def residuals(at: Instance) -> Vector:
+            there = Instance(at.binding, at.scalars, at.point)
+            self.notation.read_point(there)
+            return there(r)
+
+        now = Symbol(fresh("z"), shape, residuals)
+        slope = Symbol(fresh("v"), shape, definition=apply(loss.subtracted_slope, now.expr))
+        height = rows.weights.T @ apply(loss.subtracted, now.expr)
+        offset = slope.expr.T @ self.constants.diagonal(rows.weights) @ now.expr - height
+        return Tangent(rows, loss, now, slope, Symbol(fresh("h"), (ONE, ONE), definition=offset))
+
+
+def weighted_rows(notation: Notation, name: str, term: DeclaredTerm) -> Weighted:
+    constants, r, samples = (
+        notation.constants,
+        notation.residual(term.residual),
+        term.residual.samples,
+    )
+    if term.family.name == "require":
+        return Weighted(name, term.name, sympy.S.One, constants.ones(r.rows), r, _given(name))
+    factor, given = constants.scalar(term.factor), term.weights
+    if samples is not None and constants.weighted:
+        given = samples.weights if given is None else given * samples.weights
+    if given is None or term.family is language.NORM:
+        if given is not None:  # a norm takes its weights under the root
+            r = constants.diagonal(constants.vector(given**0.5, r.rows)) @ r
+        return Weighted(name, term.name, factor, constants.ones(r.rows), r, _given(name))
+    if constants.flat(given):
+        factor, weights = factor * constants.level(given), constants.ones(r.rows)
+    elif isinstance(given, SampleWeights):
+        weights = constants.vector(given, r.rows)
+    else:
+        weights = constants.whole_vector(given, r.rows)
+    return Weighted(name, term.name, factor, weights, r, _given(name))
+
+
+def _given(name: str) -> Callable[[Instance, dict[str, Vector]], Any]:
+    return lambda at, multipliers: multipliers[name]
+
+
+def _shifted(rows: Weighted, shift: Expr) -> Weighted:
+    given = rows.multipliers
+    return rows._replace(multipliers=lambda at, found: given(at, found) + at.vector(shift))
