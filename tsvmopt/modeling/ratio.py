@@ -69,9 +69,11 @@ class Ratio(Objective):
 
 
 def _bind_signed(declared: DeclaredTerm, binding: Binding, name: str) -> Term:
+    factor = declared.number(declared.factor, binding)
+    if not np.isfinite(factor):
+        raise DeclarationError(f"the term {declared} has the non-finite weight {factor:g}")
     term = replace(declared, factor=1).bind(binding, name)
-    weight = term.weight * declared.number(declared.factor, binding)
-    return replace(term, weight=weight, label=str(declared))
+    return replace(term, weight=term.weight * factor, label=str(declared))
 
 
 def rayleigh(numerator: Objective, denominator: Objective) -> Objective:

@@ -18,7 +18,9 @@ from tsvmopt.rewrites.whitening import Factor, factorise_densely
 from tsvmopt.solvers.base import Settings, Solver, failure
 from tsvmopt.solvers.solution import Solution, Status
 
-_SHIFTS = 4.0 ** np.arange(26)
+_SHIFTS = 4.0 ** np.arange(22)
+_ROUNDING = 1e-13
+"""Without this margin, a large shift makes rounding in the denominator look like curvature."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,16 @@ class Eigen(Solver):
         N, D = _whitened(problem.terms, factor), _whitened(below, factor)
         setup_time = perf_counter() - began
 
-        shift = next((s for s in _SHIFTS if _is_definite(N + s * D)), None)
+        rounding = _ROUNDING * np.eye(len(D))
+        shift = next((s for s in _SHIFTS if _is_definite(N + s * (D - rounding))), None)
         if shift is None:
-            reason = "the numerator is negative where the denominator is zero"
+            reason = "the numerator can be negative where the denominator vanishes"
             return replace(failure(problem, self.name, reason), status=Status.UNBOUNDED)
         v = linalg.eigh(D, N + 2 * shift * D)[1][:, -1]
         v *= np.sqrt(2 * unit / (v @ D @ v))
         u = np.zeros(problem.size)
         u[factor.columns] = factor.solve(v)
-        u *= np.sign(u[np.abs(u * problem.column_norms).argmax()]) or 1.0
+        u *= np.sign(u[np.abs(u).argmax()]) or 1.0
 
         objective = problem.objective(u)
         value = objective / unit

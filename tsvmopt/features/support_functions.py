@@ -1,0 +1,107 @@
+"""From a set `A` to the row of its support function: `max over a in A of k(a, x_k)`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state
+
+from tsvmopt.features.feature_map import FeatureMap
+from tsvmopt.features.sets import Sets
+from tsvmopt.losses import Vector
+from tsvmopt.modeling.parameters import is_count
+from tsvmopt.modeling.subset import chunks
+
+_BEYOND_THE_AXES = 200
+_KERNEL_POINTS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class SupportFunctions(FeatureMap):
+    """`basis` holds the sampling points. With no kernel, `k(a, x)` is `a.x`."""
+
+    def sampled(self, instances: Vector, directions: Any, random_state: Any) -> SupportFunctions:
+        """`directions` is `None`, a count, or the sampling points themselves."""
+        n_features = instances.shape[1]
+        if directions is None or is_count(directions):
+            # Sorted and distinct, so that neither the order of the sets nor repeats matter.
+            distinct, random = np.unique(instances, axis=0), check_random_state(random_state)
+            if self.kernel is None:
+                count = directions or 2 * n_features + _BEYOND_THE_AXES
+                return replace(self, basis=_unit_directions(distinct, count, random))
+            return replace(self, basis=_some(distinct, directions or _KERNEL_POINTS, random))
+        if np.ndim(directions) != 2 or np.shape(directions)[1] != n_features:
+            raise ValueError(
+                f"directions must be None, a positive count, or rows of {n_features} features"
+            )
+        given = check_array(directions, dtype=float, copy=True, input_name="directions")
+        return replace(self, basis=given if self.kernel is None else super().inputs(given))
+
+    def inputs(self, X: Sets) -> Sets:
+        radii = X.radii if X.radii is None or self.scale is None else X.radii / self.scale
+        return Sets(super().inputs(X.centres), X.sizes, radii)
+
+    def features(self, inputs: Sets) -> Vector:
+        assert self.basis is not None
+        table = np.empty((len(inputs), len(self.basis)))
+        for size in np.unique(inputs.sizes).tolist():
+            alike = np.flatnonzero(inputs.sizes == size)
+            for columns in chunks(len(self.basis), size):
+                points = self.basis[columns]
+                for rows in chunks(len(alike), size * len(points)):
+                    values = self._of_pieces(inputs[alike[rows]], points)
+                    table[alike[rows], columns] = values.reshape(-1, size, len(points)).max(axis=1)
+        return table
+
+    def values(self, X: Sets, planes: Vector) -> Vector:
+        """`f(A)` for each set and each plane, from the sampling points that any plane uses."""
+        assert self.basis is not None
+        used = np.flatnonzero(planes[:, :-1].any(axis=0))
+        survivors, inputs = replace(self, basis=self.basis[used]), self.inputs(X)
+        values = np.empty((len(X), len(planes)))
+        for rows in chunks(len(X), len(used), least=256):
+            values[rows] = survivors.features(inputs[rows]) @ planes[:, used].T
+        return values + planes[:, -1]
+
+    def rkhs_root(self) -> Vector:
+        return FeatureMap(kernel=self.kernel, basis=self.basis).rkhs_root()
+
+    def _of_pieces(self, sets: Sets, points: Vector) -> Vector:
+        """The support function of each single point or box."""
+        centres, radii, kernel = sets.centres, sets.radii, self.kernel
+        if radii is None:
+            return centres @ points.T if kernel is None else kernel(centres, points)
+        if kernel is not None and kernel.kind == "rbf":
+            squares = np.zeros((len(centres), len(points)))
+            for centre, radius, x in zip(centres.T, radii.T, points.T, strict=True):
+                squares += np.maximum(np.abs(centre[:, None] - x) - radius[:, None], 0.0) ** 2
+            return np.exp(-kernel.gamma * squares)
+        # Over a box, a.x fills an interval, and a power of it is greatest at one end.
+        middle, reach = centres @ points.T, radii @ np.abs(points).T
+        if kernel is None:
+            return middle + reach
+        if kernel.kind != "poly":
+            raise ValueError(
+                "the maximum of a custom kernel over an interval is unknown; use 'linear', 'rbf' "
+                "or 'poly', or give each sample as a set of points"
+            )
+        ends = np.reshape([middle - reach, middle + reach], (-1, 1))
+        return kernel(ends, np.ones((1, 1))).reshape(2, *middle.shape).max(axis=0)
+
+
+def _some(rows: Vector, count: int, random: np.random.RandomState) -> Vector:
+    return rows[np.sort(random.permutation(len(rows))[:count])]
+
+
+def _unit_directions(instances: Vector, count: int, random: np.random.RandomState) -> Vector:
+    """Both ways along each axis; then instances, for up to half of the rest; then at random."""
+    n_features = instances.shape[1]
+    which = _some(np.arange(2 * n_features), count, random)
+    axes = np.zeros((len(which), n_features))
+    axes[np.arange(len(which)), which % n_features] = np.where(which < n_features, 1.0, -1.0)
+    seen = _some(instances[instances.any(axis=1)], (count - len(axes)) // 2, random)
+    drawn = random.standard_normal((count - len(axes) - len(seen), n_features))
+    directions = np.concatenate([axes, seen / np.abs(seen).max(axis=1, keepdims=True), drawn])
+    return directions / np.linalg.norm(directions, axis=1, keepdims=True)

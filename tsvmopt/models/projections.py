@@ -1,0 +1,57 @@
+"""Projection twins: each class gets the direction along which it is tight and the rest are far."""
+
+from typing import Annotated
+
+import tsvmopt as tv
+from tsvmopt import NonNegative, Objective, Plane, Positive, Range, RowBlock
+
+
+@tv.classifier(rule="distance")
+def GEPSVM(f: Plane, own: RowBlock, rest: RowBlock, *, ridge: NonNegative = 1e-2) -> Objective:
+    """The generalised eigenvalue proximal SVM (reconstructed).
+
+    `(sum_own f^2 + ridge |u|^2) / sum_rest f^2`
+    """
+    return tv.rayleigh(tv.square(f(own)) + ridge * tv.square(f.coef), tv.square(f(rest)))
+
+
+@tv.classifier
+def PTSVM(
+    f: Plane, own: RowBlock, rest: RowBlock, *, c: Positive = 0.01, ridge: NonNegative = 0.01
+) -> Objective:
+    """The projection twin SVM (reconstructed), with `m` and `H` the own mean and covariance.
+
+    `1/2 w'(H + ridge I)w + c sum_rest (1 - w.(x - m))+`, and `b = -w.m`
+    """
+    return (
+        0.5 * tv.square(f(own)) / own.count
+        + 0.5 * ridge * tv.square(f.w)
+        + c * tv.hinge(1 - f(rest))
+        + tv.require(f(own.mean()) == 0, name="centre")
+    )
+
+
+@tv.classifier
+def ARLEBTSVM(
+    f: Plane,
+    own: RowBlock,
+    rest: RowBlock,
+    *,
+    c: Positive = 0.01,
+    ridge: NonNegative = 0.1,
+    n_neighbors: Annotated[int, Range(1)] = 5,
+    heat: float | str = "scale",
+) -> Objective:
+    """PTSVM with the scatter of an adaptive robust local embedding (reconstructed).
+
+    `H = X'(I - S)' diag(g) (I - S)X`: how far each own row is from the weighted mean of its
+    neighbours, with little weight on rows whose neighbours are far. See `tv.graphs`.
+    """
+    # The intercept cancels in I - S. Taking it out first leaves no rounding behind.
+    errors = own.compute(tv.graphs.arle, n_neighbors, heat) @ (f(own) - f.b)
+    return (
+        0.5 * tv.square(errors)
+        + 0.5 * ridge * tv.square(f.w)
+        + c * tv.hinge(1 - f(rest))
+        + tv.require(f(own.mean()) == 0, name="centre")
+    )
