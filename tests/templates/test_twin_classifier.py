@@ -228,8 +228,8 @@ def test_a_declared_class_works_in_a_parallel_search():
 def test_a_declared_model_unpickles_and_refits_where_its_source_is_not():
     model = declared_locally()(c=2).fit(X, y)
     program = (
-        "import pickle, sys; model, X, y = pickle.load(sys.stdin.buffer); before = model.predict(X);"
-        "pickle.dump((before, model.fit(X, y).coef_), sys.stdout.buffer)"
+        "import pickle, sys; model, X, y = pickle.load(sys.stdin.buffer);"
+        "before = model.predict(X); pickle.dump((before, model.fit(X, y).coef_), sys.stdout.buffer)"
     )
     sent = pickle.dumps((model, X, y))
     result = subprocess.run([sys.executable, "-c", program], input=sent, capture_output=True)

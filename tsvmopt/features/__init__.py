@@ -1,6 +1,7 @@
 """From samples to the rows that a plane is evaluated on."""
 
+from tsvmopt.features import graphs
 from tsvmopt.features.feature_map import FeatureMap
 from tsvmopt.features.kernels import Kernel
 
-__all__ = ["FeatureMap", "Kernel"]
+__all__ = ["FeatureMap", "Kernel", "graphs"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,9 +36,12 @@ class Block:
     def __len__(self) -> int:
         return self.features.shape[0]
 
-    def take(self, rows: Index) -> Block:
+    def take(self, rows: Index, parts: Sequence[Block] = ()) -> Block:
+        """Some of the rows. If they are the union of `parts`, work is shared with those."""
         target = None if self.target is None else self.target[rows]
-        return Block(self.features.take(rows), self.source, select(self.weight, rows), target)
+        features = self.features.take(rows)
+        features.parts = [part.features for part in parts]
+        return Block(features, self.source, select(self.weight, rows), target)
 
     @property
     def inputs(self) -> Any:

@@ -195,8 +195,7 @@ class DataRows(Operator):
         w = np.zeros(self.samples.shape[1])
         for span, factor in self._spans():
             w += factor * u[span]
-        r = self.samples.dot(w)
-        r += self.common @ u
+        r = self.samples.dot(w, float(self.common @ u))
         return r if self.uniform else r * self.row_factor
 
     def adjoint(self, y: Vector) -> Vector:
@@ -224,6 +223,22 @@ class DataRows(Operator):
         wanted = [columns - start for start, _ in self.planes]
         features = np.unique(np.concatenate([w[(w >= 0) & (w < n_features)] for w in wanted]))
         return Explicit(self._assemble(self.samples.columns(features), columns, features))
+
+    def gram(self, weight: Weight) -> Vector:
+        spans = self._spans()
+        # A row that is centred by `common` must be centred before it is squared, or digits cancel.
+        if self.sparse or any(self.common[span].any() for span, _ in spans):
+            return super().gram(weight)
+        gram = self.samples.augmented_gram(weight * self.row_factor**2)
+        if len(gram) == len(self.common) and self.planes == ((0, self.common[-1]),):
+            gram *= self.common[-1] ** 2
+            return gram
+        for _ in range(2):
+            lifted = np.outer(self.common, gram[-1])
+            for span, factor in spans:
+                lifted[span] += factor * gram[:-1]
+            gram = lifted.T
+        return np.ascontiguousarray(gram)
 
     def _spans(self) -> list[tuple[slice, float]]:
         n_features = self.samples.shape[1]

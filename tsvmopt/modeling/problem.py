@@ -29,6 +29,7 @@ class Term:
     weight: Weight = 1.0
     label: str = ""
     """The term as it was declared, for messages."""
+    _last: dict[str, tuple[Vector, Vector]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return self.rows.shape[0]
@@ -60,8 +61,14 @@ class Term:
         return float(weight.sum()) if isinstance(weight, np.ndarray) else weight * len(self)
 
     def residual(self, u: Vector) -> Vector:
+        """`A u + offset`, read-only. The last one is kept, since solver and certificate both ask."""
+        last = self._last.get("residual")
+        if last is not None and np.array_equal(last[0], u):
+            return last[1]
         r = self.rows @ u
         r += self.offset
+        r.flags.writeable = False
+        self._last["residual"] = u.copy(), r
         return r
 
     def total_at(self, r: Weight) -> float:

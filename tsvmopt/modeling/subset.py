@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial, reduce
+from operator import iadd
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tsvmopt.losses import Vector, Weight
+from tsvmopt.modeling.threads import over_rows
 
 Matrix: TypeAlias = Any
 """A dense array or a SciPy sparse array."""
@@ -18,6 +20,7 @@ Index: TypeAlias = NDArray[np.intp]
 
 _CHUNK_ENTRIES = 1 << 17  # fits in the cache
 _COPY_ENTRIES = 1 << 20  # below this, one copy is cheaper than gathering on every use
+_NARROW = 256  # with more columns, the BLAS makes better use of the threads than slices of rows do
 
 
 def chunks(n_rows: int, n_columns: int, least: int = 1) -> Iterator[slice]:
@@ -45,41 +48,113 @@ def dense(matrix: Matrix) -> Vector:
 class RowSubset:
     """`data[index]`, in double precision whatever the data's type."""
 
+    parts: Sequence[RowSubset] = ()
+    """Subsets that together make up this one, whose Gram matrices it can share."""
+
     def __init__(self, data: Matrix, index: Index | None = None) -> None:
+        self.sparse = not isinstance(data, np.ndarray)
+        if not self.sparse and data.flags.writeable:
+            data = data.view(np.ndarray)
+            data.flags.writeable = False  # which also spares the loops a second compilation
         self.data = data
         self.index = np.arange(data.shape[0]) if index is None else index
         self.shape = (len(self.index), data.shape[1])
-        self.sparse = sparse.issparse(data)
+        self._unit_gram: Vector | None = None
 
     def take(self, rows: Index | slice) -> RowSubset:
-        return RowSubset(self.data, self.index[rows])
+        return RowSubset(self.data, np.ascontiguousarray(self.index[rows]))
 
     def matrix(self) -> Matrix:
         """The rows as a matrix, which the caller must not change."""
-        return self._gather(slice(None)) if self._copy is None else self._copy
+        return self._gather() if self._copy is None else self._copy
 
     def columns(self, columns: Index) -> Matrix:
         if self.sparse:
             return self.matrix()[:, columns]
         return self.data[np.ix_(self.index, columns)].astype(float, copy=False)
 
-    def dot(self, w: Vector) -> Vector:
+    def dot(self, w: Vector, shift: float = 0.0) -> Vector:
+        """`X w + shift`"""
         if self._copy is not None:
-            return self._copy @ w
-        return np.concatenate([self._gather(rows) @ w for rows in chunks(*self.shape)])
+            return self._copy @ w + shift
+        if self.data.dtype == float and 3 * self.shape[0] > len(self.data):
+            # Streaming through every row is faster than hopping through a third of them.
+            values = np.empty(len(self.data))
+            over_rows(
+                lambda rows: np.matmul(self.data[rows], w, out=values[rows]),
+                len(values),
+                self.data.size,
+            )
+            values = values.take(self.index)
+            values += shift
+            return values
+        from tsvmopt.modeling import passes
+
+        w, out = np.ascontiguousarray(w), np.empty(self.shape[0])
+        self._over_rows(lambda rows: passes.dot(self.data, self.index[rows], w, shift, out[rows]))
+        return out
 
     def adjoint(self, y: Vector) -> Vector:
         if self._copy is not None:
             return y @ self._copy
-        total = np.zeros(self.shape[1])
-        for rows in chunks(*self.shape):
-            total += y[rows] @ self._gather(rows)
-        return total
+        from tsvmopt.modeling import passes
 
-    def _gather(self, rows: slice) -> Matrix:
-        return self.data[self.index[rows]].astype(float, copy=False)
+        def partial_sum(rows: slice) -> Vector:
+            total = np.zeros(self.shape[1])
+            passes.adjoint(self.data, self.index[rows], np.ascontiguousarray(y[rows]), total)
+            return total
+
+        return np.sum(self._over_rows(partial_sum), axis=0)
+
+    def augmented_gram(self, weight: Weight) -> Vector:
+        """`H' diag(weight) H` for the rows `(x, 1)` of dense data."""
+        if isinstance(weight, np.ndarray):
+            return self._augmented_gram(np.sqrt(weight))
+        if self._unit_gram is not None:
+            return weight * self._unit_gram
+        if self.parts and self.shape[1] <= _NARROW:
+            return reduce(iadd, (part.augmented_gram(weight) for part in self.parts))
+        gram = self._augmented_gram(1.0)
+        if gram.size <= _COPY_ENTRIES:
+            self._unit_gram = gram.copy()
+        gram *= weight
+        return gram
+
+    def _augmented_gram(self, root: Weight) -> Vector:
+        size = self.shape[1] + 1
+        if self._copy is not None or size > _NARROW:
+            return reduce(iadd, map(partial(self._block_gram, root), chunks(*self.shape, size)))
+        from tsvmopt.modeling import passes
+
+        def partial_sum(rows: slice) -> Vector:
+            total, index, roots = np.zeros((size, size)), self.index[rows], select(root, rows)
+            buffer = np.empty((_CHUNK_ENTRIES // size, size))
+            for chunk in chunks(len(index), size):
+                block = buffer[: len(index[chunk])]
+                factors = np.full(len(block), select(roots, chunk))
+                passes.gather_augmented(self.data, index[chunk], factors, block)
+                total += block.T @ block
+            return total
+
+        return np.sum(self._over_rows(partial_sum), axis=0)
+
+    def _block_gram(self, root: Weight, rows: slice) -> Vector:
+        data = self.data[self.index[rows]] if self._copy is None else self._copy[rows]
+        block = np.empty((len(data), self.shape[1] + 1))
+        block[:, :-1], block[:, -1] = data, 1.0
+        block = scale_rows(block, select(root, rows))
+        return block.T @ block
+
+    def _over_rows(self, task: Callable[[slice], Any]) -> list[Any]:
+        return over_rows(task, self.shape[0], self.shape[0] * self.shape[1])
+
+    def _gather(self) -> Matrix:
+        # take is the faster of the two, but would first copy an array that is not in row order.
+        by_rows = not self.sparse and self.data.flags.c_contiguous
+        rows = self.data.take(self.index, axis=0) if by_rows else self.data[self.index]
+        return rows.astype(float, copy=False)
 
     @cached_property
     def _copy(self) -> Matrix | None:
         small = self.shape[0] * self.shape[1] <= _COPY_ENTRIES
-        return self._gather(slice(None)) if small or self.sparse else None
+        return self._gather() if small or self.sparse else None

@@ -115,6 +115,8 @@ class StandardForm:
             gap = abs(gap + alpha @ violation) + np.abs(alpha) @ np.abs(violation)
         for loss, rows, weight in self.blocks:
             value += loss.total(r[rows], weight)
+            if violation is not None:
+                violation[rows] = loss.violation(r[rows])
             gap += loss.fenchel_gap(r[rows], alpha[rows], weight) + float(alpha[rows] @ r[rows])
 
         curved, pull = v[: self.n_curved], self.q + alpha @ self.A

@@ -54,6 +54,14 @@ class Factor:
             return x / self.R
         return blas.dtrsv(self.R, x, trans=int(transposed))
 
+    def root(self, size: int) -> Vector:
+        """A matrix over all the variables whose Gram matrix is the Hessian."""
+        root = np.zeros((len(self.columns), size))
+        root[:, self.columns] = np.diag(self.R) if self.diagonal else self.R
+        if self.coupling is not None:
+            root[:, self.dependent] = -self.R @ self.coupling
+        return root
+
     def solve_rows(self, rows: Operator) -> Matrix:
         """`A R^-1`"""
         if rows not in self.solved:

@@ -20,6 +20,7 @@ _EXACT = 1e-13
 _CLOSE = 1e-2
 _MOST_MEMBERS = 4000
 _SOFT_MEMBERS_FOR_FREE = 200
+_FEW_ROWS = 500
 _CANDIDATES = 192
 _WORK_PER_CALL = 3e8  # a fraction of a second, after which Python can see Ctrl-C
 _REACHES = (1e2, 1e5, 1e8, 1e11, 1e13, 1e15)
@@ -35,6 +36,13 @@ def applies(form: StandardForm, iterate: Iterate, needed: bool = True) -> bool:
     if n_soft + min(len(inside) - n_soft, len(form.q)) > _MOST_MEMBERS:
         return False
     return needed or n_soft <= len(form.q) + _SOFT_MEMBERS_FOR_FREE
+
+
+def is_near(form: StandardForm, iterate: Iterate) -> bool:
+    """Whether few enough rows are on the wrong side of a kink to move them one at a time."""
+    slope = form.A @ iterate.v + form.c - form.softness * iterate.alpha
+    wrong = iterate.alpha != np.where(slope > 0, form.upper, form.lower)
+    return int(np.count_nonzero(wrong)) <= _FEW_ROWS + 2 * len(form.q)
 
 
 def finish(form: StandardForm, iterate: Iterate, target: float) -> tuple[Iterate, dict[str, Any]]:

@@ -22,6 +22,8 @@ class Run(NamedTuple):
     hit_limit: bool = False
     claimed: str = ""
     setup_time: float = 0.0
+    gave_up: bool = False
+    """Whether the iterate is too far off to be worth finishing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +59,7 @@ class FormSolver(Solver):
 
         iterate, info = run.iterate, dict[str, Any]()
         stopped_by_user = run.hit_limit and settings.max_iter is not None
-        if self.finish and not stopped_by_user:
+        if self.finish and not (stopped_by_user or run.gave_up):
             began = perf_counter()
             iterate, info = active_set.finish(form, iterate, SAFETY * settings.tol)
             info["finish_time"] = perf_counter() - began

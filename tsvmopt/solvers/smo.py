@@ -30,6 +30,7 @@ class SMO(FormSolver):
     """
 
     name = "smo"
+    warm_starts = True
     relaxation: float = 1.0
     """In (0, 2). Above 1 this is the papers' successive over-relaxation."""
     shrinking: bool = True
@@ -57,10 +58,11 @@ class SMO(FormSolver):
                 break
             stalled = len(errors) > 3 and not errors[-1] < errors[-4] / 2
             ready = stalled or errors[-1] <= _NEAR_ENOUGH_TO_FINISH
-            if ready and self.finish and active_set.applies(form, iterate, needed=stalled):
+            ready = ready and self.finish and active_set.applies(form, iterate, needed=stalled)
+            if ready and active_set.is_near(form, iterate):
                 return Run(iterate, passes, claimed="stalled" if stalled else "near the optimum")
             if stalled and not self.patient:
-                return Run(iterate, passes, claimed="stalled")
+                return Run(iterate, passes, claimed="stalled", gave_up=True)
         return Run(iterate, passes, hit_limit=True, claimed="iteration limit")
 
     def _options(self, form: StandardForm, passes_left: int) -> tuple[float, bool, int, int]:

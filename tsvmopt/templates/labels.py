@@ -78,6 +78,10 @@ class DeclaredClassifier(ClassifierMixin, DeclaredEstimator):
 
 
 def _encode(y: np.ndarray) -> tuple[np.ndarray, Index]:
+    if y.dtype.kind == "i" and 0 <= y.min() < y.max() < len(y):
+        present = np.bincount(y) > 0  # several times faster than sorting
+        codes = y if present.all() else (np.cumsum(present) - 1).take(y)
+        return np.flatnonzero(present).astype(y.dtype), codes
     try:
         classes = np.unique(y)
     except TypeError:

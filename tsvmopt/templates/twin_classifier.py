@@ -10,6 +10,7 @@ import numpy as np
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem, Role
+from tsvmopt.modeling.ratio import Ratio
 from tsvmopt.solvers import Solution
 from tsvmopt.templates.estimator import Training
 from tsvmopt.templates.factory import declare
@@ -37,6 +38,12 @@ class TwinClassifier(DeclaredClassifier):
             return votes(self._pairs(), scores[:, 1::2] - scores[:, ::2], len(self.classes_))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Class weights only scale a ratio, so they cannot favour a class as scikit-learn expects.
+        tags.classifier_tags.poor_score = isinstance(self.declaration.trace().objective, Ratio)
+        return tags
+
     def _check_params(self) -> None:
         if self.rule not in RULES:
             raise ValueError(f"unknown rule {self.rule!r}; choose from {', '.join(RULES)}")
@@ -55,9 +62,11 @@ class TwinClassifier(DeclaredClassifier):
         rows, n_classes = training.rows, len(self.classes_)
         members = [rows.take(np.flatnonzero(rows.target == code)) for code in range(n_classes)]
         for own, other in self._contests():
-            rest = (
-                rows.take(np.flatnonzero(rows.target != own)) if other is None else members[other]
-            )
+            if other is None:
+                others = members[:own] + members[own + 1 :]
+                rest = rows.take(np.flatnonzero(rows.target != own), parts=others)
+            else:
+                rest = members[other]
             yield self._bind(training, [members[own], rest], own, n_classes)
 
     def _plane_names(self) -> list[str]:

@@ -1,0 +1,178 @@
+"""Solve a tall problem on the rows near its kinks, and check the others in one pass."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+
+import numpy as np
+
+from tsvmopt.losses import PLQ, Vector
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.subset import Index, select
+from tsvmopt.modeling.threads import borrowed_threads
+from tsvmopt.rewrites.row_screening import Collapsed, Placement, screenable
+from tsvmopt.solvers.base import Answer, Settings, Solver, judge
+from tsvmopt.solvers.smo import SMO
+from tsvmopt.solvers.solution import Solution, Status
+
+_LEAST_ROWS = 8000
+_ROWS_PER_VARIABLE = 100
+_SAMPLE, _BAND = 0.2, 0.5
+_MOST_ROUNDS = 30
+
+
+def _tall(problem: Problem) -> int:
+    return max(_LEAST_ROWS, _ROWS_PER_VARIABLE * problem.size)
+
+
+def worth_screening_rows(problem: Problem) -> bool:
+    pieced = all(isinstance(term.loss, PLQ) for term in problem.terms if not term.is_penalty)
+    return problem.convex and pieced and any(screenable(t, _tall(problem)) for t in problem.terms)
+
+
+def _scale(term: Term) -> float:
+    """Portnoy and Koenker's `(rows x variables)^(2/3)`: a sample of this size places the kinks
+    well enough that a band of this size holds all the rows that it places wrongly."""
+    return float(len(term) * term.rows.shape[1]) ** (2 / 3)
+
+
+@dataclass(frozen=True)
+class ScreenedRows(Solver):
+    """Row screening around `solver`. `Solution.info["row_rounds"]` has the working rows and the
+    misplaced rows of each round, and the certificate is that of the whole problem."""
+
+    solver: Solver = field(default_factory=SMO)
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"rows:{self.solver.name}"
+
+    def refusal(self, problem: Problem) -> str | None:
+        return super().refusal(problem) or self.solver.refusal(problem)
+
+    def solve(self, problem: Problem, settings: Settings) -> Solution:
+        began = perf_counter()
+        terms = [t for t in problem.terms if screenable(t, 4 * problem.size)]
+        with borrowed_threads():
+            answer = _Rounds(problem, terms, self.solver, settings).run() if terms else None
+            if answer is not None:
+                solution = judge(problem, answer, self.name, settings.tol)
+                if solution.status.certified or (answer.hit_limit and settings.max_iter):
+                    return replace(solution, solve_time=perf_counter() - began - answer.setup_time)
+                settings = settings.starting_from(solution)
+        return self.solver.solve(problem, settings)
+
+
+class _Rounds:
+    def __init__(
+        self, problem: Problem, terms: list[Term], solver: Solver, settings: Settings
+    ) -> None:
+        began = perf_counter()
+        self.terms, self.solver, self.settings = terms, solver, settings
+        self.collapsed = Collapsed(problem)
+        self.setup_time, self.n_iter = perf_counter() - began, 0
+
+    def run(self) -> Answer | None:
+        """`None` if the working set would be most of the rows."""
+        centre = self._from_a_sample() if self.settings.start is None else self.settings.start
+        if centre is None:
+            return None
+        at_centre = [term.residual(centre) for term in self.terms]
+        band, rounds = _BAND, []
+        while all(band * _scale(term) < len(term) / 2 for term in self.terms[:1]):
+            placements = [
+                Placement.around(term, r, int(band * _scale(term)))
+                for term, r in zip(self.terms, at_centre, strict=True)
+            ]
+            gradient = np.sum([p.term.rows.adjoint(p.slopes(p.term.offset)) for p in placements], 0)
+            point, residuals, multipliers = centre, at_centre, self.settings.multipliers or {}
+            while len(rounds) < _MOST_ROUNDS:
+                restricted = self.collapsed.restricted(placements, gradient)
+                solution = self._solve(restricted, placements, point, residuals, multipliers)
+                if not solution.status.has_point:
+                    break
+                point, residuals = solution.point, [t.residual(solution.point) for t in self.terms]
+                wrong = [each.misplaced(r) for each, r in zip(placements, residuals, strict=True)]
+                n_working, n_wrong = sum(len(p.working) for p in placements), sum(map(len, wrong))
+                rounds.append({"working": n_working, "misplaced": n_wrong})
+                multipliers = _spread(solution, placements, residuals)
+                stopped = solution.status is Status.LIMIT and self.settings.max_iter is not None
+                if not n_wrong or stopped:
+                    return self._answer(solution, multipliers, rounds)
+                if n_wrong > n_working / 2:  # the band was too narrow to hold the plane
+                    break
+                for each, rows in zip(placements, wrong, strict=True):
+                    gradient -= self._release(each, rows)
+            band *= 3
+        return None
+
+    def _from_a_sample(self) -> Vector | None:
+        generator, rows = np.random.default_rng(0), {}
+        for term in self.terms:
+            size = min(len(term), int(_SAMPLE * _scale(term)) + 1)
+            # One row from each of `size` equal stretches, so that sorted data are covered evenly.
+            rows[term] = ((np.arange(size) + generator.random(size)) * len(term) / size).astype(int)
+        rough = replace(self.settings, tol=max(self.settings.tol, 1e-3))
+        solution = self.solver.solve(self.collapsed.sampled(rows), rough)
+        self.n_iter += solution.n_iter
+        return solution.point if solution.status.has_point else None
+
+    def _solve(
+        self,
+        restricted: Problem,
+        placements: list[Placement],
+        point: Vector,
+        residuals: list[Vector],
+        known: Mapping[str, Vector],
+    ) -> Solution:
+        multipliers = dict(known)
+        for each, r in zip(placements, residuals, strict=True):
+            rows, name = each.working, each.term.name
+            if len(known.get(name, ())) == len(r):
+                multipliers[name] = known[name][rows]
+            else:
+                multipliers[name] = select(each.term.weight, rows) * each.loss.subgradient(r[rows])
+        settings = replace(self.settings, start=point, multipliers=multipliers)
+        solver = self.solver
+        if worth_screening_rows(restricted):
+            # The first point is only good enough for the wider band, so start again from a sample.
+            solver = ScreenedRows(solver)
+            settings = settings if known else replace(settings, start=None, multipliers=None)
+        solution = solver.solve(restricted, settings)
+        self.n_iter += solution.n_iter
+        return solution
+
+    @staticmethod
+    def _release(placement: Placement, rows: Index) -> Vector:
+        """Make these rows work, and return what they gave to the fixed rows' gradient."""
+        term = placement.term.take(rows)
+        slopes = Placement(term, placement.loss, placement.pieces[rows]).slopes(term.offset)
+        placement.release(rows)
+        return term.rows.adjoint(slopes)
+
+    def _answer(
+        self, solution: Solution, multipliers: Mapping[str, Vector], rounds: list[dict[str, int]]
+    ) -> Answer:
+        return Answer(
+            solution.point,
+            multipliers,
+            self.n_iter,
+            solution.status is Status.LIMIT,
+            solution.claimed,
+            self.setup_time,
+            info={**solution.info, "row_rounds": rounds},
+        )
+
+
+def _spread(
+    solution: Solution, placements: list[Placement], residuals: list[Vector]
+) -> dict[str, Vector]:
+    """The restricted problem's multipliers, with the slopes of the fixed rows between them."""
+    multipliers = dict(solution.multipliers)
+    for each, r in zip(placements, residuals, strict=True):
+        y = each.slopes(r)
+        y[each.working] = multipliers.get(each.term.name, 0.0)
+        multipliers[each.term.name] = y
+    return multipliers
