@@ -81,6 +81,14 @@ def difference(loss: Loss) -> Difference:
     return Difference(_bent(loss, 1, max(-least, 0.0)), _parabola(max(-least, 0.0)))
 
 
+def negated(loss: Loss) -> Loss:
+    """`-L`, for a table or a smooth loss."""
+    if isinstance(loss, Smooth):
+        return _bent(loss, -1, 0.0)
+    assert isinstance(loss, PLQ)
+    return PLQ(loss.knots, np.negative(loss.pieces).tolist())
+
+
 def _parabola(curvature: float) -> PLQ:
     return PLQ([], [(curvature / 2, 0, 0)])
 

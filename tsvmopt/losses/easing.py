@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tsvmopt.losses.base import SeparableLoss, Vector
+from tsvmopt.losses.base import Loss, SeparableLoss, Vector
 from tsvmopt.losses.dc import difference
 from tsvmopt.losses.plq import PLQ
 from tsvmopt.losses.smooth import Mixed, Smooth, survey_points
@@ -64,6 +64,15 @@ def _huber_like(loss: SeparableLoss) -> PLQ:
         sides.append(([start, end], [curve, (0, sign * slope, -slope * (sign * end - width / 2))]))
     (left_knots, left), (right_knots, right) = sides
     return PLQ([*left_knots[::-1], *right_knots], [*left[::-1], (0, 0, 0), *right])
+
+
+def overshoot(loss: Loss, r: float) -> float:
+    """How many times farther from zero `r` is than where the loss starts to level off."""
+    assert isinstance(loss, SeparableLoss)
+    shares = np.logspace(-6, 0, 6 * 16 + 1)
+    with np.errstate(over="ignore"):
+        steepness = np.abs(loss.subgradient(r * shares))
+    return 1 / shares[np.flatnonzero(steepness >= 0.99 * steepness.max())[-1]]
 
 
 def widened(loss: SeparableLoss, s: float) -> SeparableLoss:

@@ -12,7 +12,8 @@ from typing import Any, TypedDict, Unpack
 from tsvmopt.losses import Cone, Loss, Norm, Table, catalogue
 from tsvmopt.losses.plq import check_shape
 from tsvmopt.modeling.affine import Affine, Plane, Relation, RootOfKernel, Stacked, Variable
-from tsvmopt.modeling.errors import CVXPY_WAY_OUT, DeclarationError
+from tsvmopt.modeling.comparison import COMPARISON, Comparison
+from tsvmopt.modeling.errors import DeclarationError
 from tsvmopt.modeling.objective import LINEAR, DeclaredTerm, LossFamily, Objective
 from tsvmopt.modeling.parameters import Range
 from tsvmopt.modeling.values import Node, RowBlock, is_constant, show
@@ -123,7 +124,8 @@ def variable(name: str, size: int | RowBlock = 1) -> Affine:
 def require(relation: Relation, *, name: str | None = None) -> Objective:
     """A constraint, added to the objective like any term: `+ tv.require(rho >= 0)`.
 
-    It compares affine expressions, or bounds a norm by one.
+    It compares affine expressions or sums of losses. With a convex loss on the greater side, as
+    in `tv.square(f.w) >= 1`, the problem is not convex.
     """
     if not isinstance(relation, Relation):
         raise DeclarationError(
@@ -137,12 +139,18 @@ def require(relation: Relation, *, name: str | None = None) -> Objective:
         return apply(family, excess, name=name, text=text)
     linear = [term.factor * term.residual for term in excess.terms if term.family is LINEAR]
     curved = [term for term in excess.terms if term.family is not LINEAR]
-    if relation.sense == "==" or [term.family for term in curved] != [NORM]:
+    if relation.sense == "==" and curved:
         raise DeclarationError(
-            f"{text} is neither linear nor a bound on one norm; bound the rows by an extra "
-            f"variable, or {CVXPY_WAY_OUT}"
+            f"{text} equates losses, and no step along a tangent keeps that true; require the "
+            "one side, <= or >=, that the objective presses against"
         )
-    return _norm_bound(curved[0], linear, excess.constant, name, text)
+    if relation.sense == "==":
+        return apply(EQUALITY, reduce(add, linear) + excess.constant, name=name, text=text)
+    greater = left if relation.sense == ">=" else right
+    if [term.family for term in curved] == [NORM] and not isinstance(greater, Objective):
+        return _norm_bound(curved[0], linear, excess.constant, name, text)
+    first = excess.terms[0].residual
+    return Objective((Comparison(COMPARISON, first, name=name, text=text, excess=excess),))
 
 
 def _norm_bound(

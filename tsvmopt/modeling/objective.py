@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tsvmopt.losses import PLQ, Loss, Table, Weight, catalogue
+from tsvmopt.losses import PLQ, Loss, Mixed, Table, Weight, catalogue
 from tsvmopt.losses.base import SeparableLoss
 from tsvmopt.modeling.affine import Affine, Relation, per_row
 from tsvmopt.modeling.binding import Binding
@@ -29,6 +29,11 @@ class LossFamily:
     """From the arguments to the loss. One that returns a `Table` takes symbols too."""
     ranges: Mapping[str, Range] = field(default_factory=dict)
     """The arguments' names, with the values that each may take."""
+
+    @staticmethod
+    def only(loss: Loss, name: str = "require") -> LossFamily:
+        """The family of one loss."""
+        return LossFamily(name, lambda: loss)
 
     @lru_cache(maxsize=256)  # noqa: B019 - bounded, and a family is small
     def at(self, *arguments: float) -> Loss:
@@ -107,6 +112,18 @@ class DeclaredTerm(Node):
             "more, so to subtract a loss, write the difference as one tv.piecewise"
         )
 
+    def lowered(self, binding: Binding, name: str) -> list[tuple[str, DeclaredTerm]]:
+        """The named terms to bind in this one's place. They may allocate variables."""
+        loss = self.loss(binding)
+        if not (isinstance(loss, Mixed) and loss.convex):
+            return [(name, self)]
+        # Convex solvers take a table or a smooth loss, and both parts of this one are convex.
+        text = str(replace(self, factor=1))
+        return [
+            (each, replace(self, family=LossFamily.only(part), arguments=(), text=text))
+            for each, part in ((name, loss.table), (f"{name}:smooth", loss.remainder))
+        ]
+
     def bind(self, binding: Binding, name: str) -> Term:
         loss = self.loss(binding)
         rows, offset = self.residual.bind(binding)
@@ -165,7 +182,8 @@ class Objective(Node):
         )
 
     def __str__(self) -> str:
-        return " + ".join(map(str, self.terms))
+        constant = [] if show(self.constant) == "0" else [show(self.constant)]
+        return " + ".join([*map(str, self.terms), *constant])
 
     def __add__(self, other: Any) -> Objective:
         other = Objective.of(other)
@@ -209,6 +227,11 @@ class Objective(Node):
     def __ge__(self, other: Any) -> Relation:
         return Relation(self, ">=", other)
 
+    def __eq__(self, other: Any) -> Relation:  # type: ignore[override]
+        return Relation(self, "==", other)
+
+    __hash__ = object.__hash__
+
     def _refuse(self, what: str) -> NoReturn:
         raise DeclarationError(
             f"{what} is not a sum of losses; write it as one tv.piecewise, or {CVXPY_WAY_OUT}"
@@ -238,14 +261,19 @@ class Objective(Node):
 
     def bind(self, binding: Binding, variables: Mapping[str, slice]) -> Problem:
         constant, terms = float(evaluate(self.constant, binding)), []
-        for name, declared in self.named_terms():
+        declared_size = binding.size
+        lowered = [
+            each for name, term in self.named_terms() for each in term.lowered(binding, name)
+        ]
+        added = {name: span for name, span in binding.layout.items() if span.start >= declared_size}
+        for name, declared in lowered:
             term = declared.bind(binding, name)
             if term.is_linear:
                 # Left in the term, a large constant would dilute the certificate's gap.
                 constant += term.total_at(term.offset)
                 term = replace(term, offset=0.0)
             terms.append(term)
-        return Problem(tuple(terms), binding.size, constant, variables)
+        return Problem(tuple(terms), binding.size, constant, {**variables, **added})
 
 
 def _needs_only_parameters(quantity: Any) -> bool:

@@ -14,6 +14,7 @@ from tsvmopt.losses.base import SeparableLoss
 from tsvmopt.losses.dc import NOTHING, Difference, Floor, difference
 from tsvmopt.losses.smooth import parts
 from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.formulas import FormulaLoss
 from tsvmopt.modeling.language import UserLoss
 from tsvmopt.modeling.operators import Explicit
 from tsvmopt.modeling.ratio import RatioProblem
@@ -198,10 +199,10 @@ def _parts(term: Term) -> Iterable[Part]:
 @overload
 def dc_split(subject: Problem) -> DCSplit: ...
 @overload
-def dc_split(subject: UserLoss | SeparableLoss) -> Difference: ...
+def dc_split(subject: UserLoss | FormulaLoss | SeparableLoss) -> Difference: ...
 def dc_split(subject: Any) -> DCSplit | Difference:
     """A problem, or a loss from `tv.piecewise` or `tv.smooth`, as convex minus convex."""
-    if isinstance(subject, UserLoss):
+    if isinstance(subject, UserLoss | FormulaLoss):
         subject = subject.loss
     if isinstance(subject, SeparableLoss):
         return Difference(subject, NOTHING) if subject.convex else difference(subject)

@@ -10,6 +10,7 @@ from tsvmopt.solvers.entry import solve
 from tsvmopt.solvers.form_solver import FormSolver, Run
 from tsvmopt.solvers.newton import Newton
 from tsvmopt.solvers.nonconvex.cccp import CCCP, Alternating
+from tsvmopt.solvers.nonconvex.exact import Global
 from tsvmopt.solvers.nonconvex.ipiano import IPiano
 from tsvmopt.solvers.nonconvex.proximal import Proximal
 from tsvmopt.solvers.osqp_solver import OSQP
@@ -29,6 +30,7 @@ __all__ = [
     "Clarabel",
     "Eigen",
     "FormSolver",
+    "Global",
     "IPiano",
     "Iterate",
     "Newton",

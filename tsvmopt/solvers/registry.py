@@ -13,6 +13,7 @@ from tsvmopt.solvers.ecos_solver import ECOS
 from tsvmopt.solvers.eigen import Eigen
 from tsvmopt.solvers.newton import Newton
 from tsvmopt.solvers.nonconvex.cccp import CCCP, Alternating
+from tsvmopt.solvers.nonconvex.exact import Global
 from tsvmopt.solvers.nonconvex.ipiano import IPiano
 from tsvmopt.solvers.nonconvex.local import LocalSolver
 from tsvmopt.solvers.nonconvex.proximal import Proximal
@@ -36,6 +37,7 @@ SOLVERS: dict[str, Solver] = {
         Alternating(),
         Proximal(),
         IPiano(),
+        Global(),
     )
 }
 
@@ -70,6 +72,6 @@ def able_solvers(problem: Problem) -> list[str]:
         name
         for name, solver in SOLVERS.items()
         if (not solver.needs or find_spec(solver.needs))
-        and not (problem.convex and isinstance(solver, LocalSolver))
+        and not (problem.convex and isinstance(solver, LocalSolver | Global))
         and solver.refusal(problem) is None
     ]

@@ -1,49 +1,53 @@
-"""A definite quadratic plus an l1-like penalty, by an active-set method on its Hessian."""
+"""A definite quadratic plus an l1-like penalty, minimised one orthant at a time."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy import linalg
 
 from tsvmopt.losses import Vector
 
-_MOST_FACES = 30
-_TRIED_LENGTHS = 12
+_ORTHANTS = 2
 
 
 def solve_lasso(H: Vector, g: Vector, x: Vector, lower: Vector, upper: Vector) -> Vector:
-    """Minimise `g.(z - x) + (z - x)'H(z - x) / 2 + sum max(lower z, upper z)`, starting at `x`.
+    """Descend on `g.(z - x) + (z - x)'H(z - x) / 2 + sum max(lower z, upper z)` from `z = x`.
 
-    Each step descends, so the answer is of use even where it is cut short.
+    The answer is the minimum if no variable has to change its mind about its sign more than once.
     """
-    z, gradient, kinked = x.copy(), g.copy(), lower < upper
-    for _ in range(_MOST_FACES):
-        wish = (gradient < -upper) * 1.0 - (gradient > -lower)
-        side = np.where(z != 0, np.sign(z), wish) * kinked
-        step = _step_on_face(H, gradient + np.where(side > 0, upper, lower), z, side, kinked)
-        crossing = np.flatnonzero(side * (z + step) < 0)
-        if crossing.size:
-            # Variables stop at zero. The best point is at one of the stops, or at the full step.
-            stops = np.full(len(z), np.inf)
-            stops[crossing] = -z[crossing] / step[crossing]
-            lengths = np.append(np.sort(stops[crossing])[:: 1 + len(crossing) // _TRIED_LENGTHS], 1)
-            moves = np.where(lengths[:, None] >= stops, -z, np.outer(lengths, step))
-            pull = gradient + np.where(side > 0, upper, lower)
-            step = moves[np.argmin(((moves @ H / 2 + pull) * moves).sum(axis=1))]
-        z += step
-        gradient += H @ step
-        held = (z != 0) | ~kinked | ((lower <= -gradient) & (-gradient <= upper))
-        if not step.any() or (not crossing.size and held.all()):
+    z, kinked = x, lower < upper
+    for _ in range(_ORTHANTS):
+        gradient = g + H @ (z - x)
+        wish = ((gradient < -upper) * 1.0 - (gradient > -lower)) * (z == 0)
+        if z is not x and not wish[kinked].any():
             break
+        side = (np.sign(z) + wish) * kinked
+        pull = gradient + np.where(side > 0, upper, lower)
+        z = _in_orthant(H, pull, z, side, safe=(z != 0) | ~kinked)
     return z
 
 
-def _step_on_face(H: Vector, pull: Vector, z: Vector, side: Vector, kinked: Vector) -> Vector:
-    """Newton's step with the signs fixed. A zero that it would push the wrong way stays zero."""
+def _in_orthant(H: Vector, pull: Vector, x: Vector, side: Vector, safe: Vector) -> Vector:
+    """The minimum with `side * z >= 0`.
+
+    Variables that are `safe` from their bounds come first in the factor, which leaves a small
+    non-negative least-squares problem in the others. One that proves unsafe joins those.
+    """
+    from scipy.optimize import nnls
+
     while True:
-        face, step = np.flatnonzero((side != 0) | ~kinked), np.zeros(len(z))
-        if face.size:
-            _, solved, failed = lapack.dposv(H[face][:, face], pull[face])
-            step[face] = 0.0 if failed else -solved
-        backwards = (z == 0) & (side * step < 0)
-        if not backwards.any():
-            return step
-        side[backwards] = 0.0
+        free, doubtful = np.flatnonzero(safe), np.flatnonzero(~safe & (side != 0))
+        order, k, z = np.concatenate([free, doubtful]), len(free), x.copy()
+        if not order.size:
+            return z
+        R = linalg.cholesky(H[order][:, order], overwrite_a=True, check_finite=False)
+        target = -linalg.solve_triangular(R, pull[order], trans="T", check_finite=False)
+        if doubtful.size:
+            unit = side[doubtful] / np.sqrt(H.diagonal()[doubtful])
+            aim = target[k:] + R[k:, k:] @ x[doubtful]
+            z[doubtful] = unit * nnls(R[k:, k:] * unit, aim, maxiter=100 * len(aim))[0] + 0.0
+        if k:
+            rest = target[:k] - R[:k, k:] @ (z - x)[doubtful]
+            z[free] += linalg.solve_triangular(R[:k, :k], rest, check_finite=False)
+        crossed = side * z < 0
+        if not crossed.any():
+            return z
+        safe = safe & ~crossed

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from tsvmopt.losses import Vector
 from tsvmopt.losses.base import SeparableLoss
-from tsvmopt.losses.easing import convex_stand_in, widened
+from tsvmopt.losses.easing import convex_stand_in, overshoot, widened
 from tsvmopt.modeling import Problem
 from tsvmopt.modeling.parameters import is_count
 from tsvmopt.modeling.ratio import RatioProblem
@@ -56,18 +56,21 @@ class LocalSolver(Solver):
     """The solver of the convex problems."""
     restarts: int = 0
     """Further runs, from seeded random points around the best so far."""
-    continuation: int = 0
-    """One further run, through losses `2^k, ..., 4, 2` times as wide, for this `k`."""
+    continuation: int | Literal["auto"] = 0
+    """One further run, through losses `2^k, ..., 4, 2` times as wide, for this `k`. With `"auto"`
+    and no start, the widest has not begun to level off at the residuals of the zero plane."""
 
     method: ClassVar[str]
     default_rounds: ClassVar[int]
 
     def __post_init__(self) -> None:
-        for name in ("restarts", "continuation"):
-            if getattr(self, name) != 0 and not is_count(getattr(self, name)):
-                raise ValueError(f"{name} must be a whole number, not {getattr(self, name)!r}")
-        if self.continuation > _WIDEST:
-            raise ValueError(f"continuation must be at most {_WIDEST}, not {self.continuation}")
+        if self.restarts != 0 and not is_count(self.restarts):
+            raise ValueError(f"restarts must be a whole number, not {self.restarts!r}")
+        if self.continuation != "auto" and self.continuation not in range(_WIDEST + 1):
+            raise ValueError(
+                f"continuation must be 'auto' or a whole number up to {_WIDEST}, "
+                f"not {self.continuation!r}"
+            )
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -143,8 +146,8 @@ class LocalSolver(Solver):
             multipliers = split.forward(settings.start, settings.multipliers or {})
             first, setup_time = State(settings.start, multipliers), 0.0
         runs = [self._run(split, first, settings)]
-        if self.continuation:
-            runs.append(self._run(split, self._continued(split, first, settings), settings))
+        if stages := self._stages(split, settings):
+            runs.append(self._run(split, self._continued(split, stages, settings), settings))
         generator = np.random.default_rng(settings.random_state or 0)
         for _ in range(self.restarts):
             best = min(runs, key=_rank)
@@ -154,9 +157,19 @@ class LocalSolver(Solver):
         info = {**best.info, "runs": [run.objective for run in runs]}
         return replace(best, setup_time=setup_time, info=info)
 
-    def _continued(self, split: DCSplit, state: State, settings: Settings) -> State:
+    def _stages(self, split: DCSplit, settings: Settings) -> int:
+        if self.continuation != "auto":
+            return int(self.continuation)
+        if settings.start is not None:
+            return 0
+        terms = (part.source for part in split.parts)
+        ratio = max((overshoot(t.loss, float(np.median(t.offset))) for t in terms), default=0.0)
+        return int(min(np.ceil(np.log2(max(ratio, 1.0))), _WIDEST))
+
+    def _continued(self, split: DCSplit, stages: int, settings: Settings) -> State:
         loose = replace(settings, tol=max(settings.tol, STAGE_TOL), verbose=False)
-        for stage in range(self.continuation, 0, -1):
+        state = State(np.zeros(split.problem.size) if settings.start is None else settings.start)
+        for stage in range(stages, 0, -1):
             terms = [
                 replace(t, loss=widened(t.loss, 2.0**stage))
                 if isinstance(t.loss, SeparableLoss) and not t.loss.convex
@@ -164,8 +177,10 @@ class LocalSolver(Solver):
                 for t in split.problem.terms
             ]
             wide = dc_split(split.problem.with_terms(terms))
-            rounds = self.rounds(wide, State(*state[:2]), loose)
             try:
+                if stage == stages and settings.start is None:
+                    state = self.first_state(wide, loose)[0]
+                rounds = self.rounds(wide, State(*state[:2]), loose)
                 for _, state in zip(range(self._limit(settings)), rounds, strict=False):
                     if state.settled:
                         break
@@ -225,10 +240,11 @@ def point_of(solution: Solution) -> Vector:
 
 
 def scattered(split: DCSplit, u: Vector, generator: np.random.Generator) -> Vector:
-    """A random point whose residuals differ from those at `u` by about their own size."""
+    """A random point whose residuals differ from those at `u` by a tenth of their size, or more."""
     terms = [*(part.source for part in split.parts), *split.floors]
     norms = np.sqrt(sum(term.rows.column_squares() for term in terms))
     length = np.linalg.norm(np.concatenate([term.residual(u) for term in terms])) or 1.0
+    length *= 10 ** generator.uniform(-1, 0)
     noise = generator.standard_normal(len(u)) * length / np.sqrt(np.count_nonzero(norms) or 1)
     return u + np.divide(noise, norms, out=np.zeros(len(u)), where=norms > 0)
 

@@ -32,7 +32,7 @@ _LARGEST_HESSIAN = 4000
 _CONCAVE_SHARES = (1.0, 0.7, 0.0)
 _DAMPING_RANGE = (1e-13, 1e8)
 _ROUNDING = 1e-15
-_STAND_IN_STEPS = 50
+_STAND_IN_STEPS = 15
 
 
 @dataclass(frozen=True)
@@ -176,12 +176,17 @@ class _NewtonSteps:
                 _add_gram(convex, block, bend[span])
                 _add_gram(concave, block, -bend[span])
         metric = np.where(metric > 0, metric, self.units[columns] ** 2)
-        for share in _CONCAVE_SHARES:
-            H = convex - share * concave
-            H.flat[:: size + 1] += (ridge if share else ridge.clip(0)) + self.damping * metric
-            if not share or not lapack.dpotrf(H)[1]:
-                break
-        return H, share == 1
+        while self.damping <= _DAMPING_RANGE[1]:
+            for share in _CONCAVE_SHARES:
+                H = convex - share * concave
+                H.flat[:: size + 1] += ridge if share else ridge.clip(0)
+                H.flat[:: size + 1] += self.damping / 2 * metric
+                if not lapack.dpotrf(H)[1]:
+                    # The second half keeps it definite in whatever order it is factored.
+                    H.flat[:: size + 1] += self.damping / 2 * metric
+                    return H, share == 1
+            self.damping *= 100
+        raise ArithmeticError("the Hessian overflows; rescale the data or the weights")
 
 
 def _add_gram(total: Vector, block: Matrix, weight: Vector) -> None:

@@ -15,5 +15,8 @@ def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
         return CCCP(inner), f"{term} is not convex, so it needs the penalty procedure"
     for part in split.parts:
         if isinstance(part.whole.loss, Smooth) and part.whole.loss.curvatures[1] > 0:
-            return Proximal(inner), f"{part.source} is smooth and bends both ways"
-    return CCCP(inner), f"{split.parts[0].source} is a convex table less a convex loss"
+            return Proximal(
+                inner, continuation="auto"
+            ), f"{part.source} is smooth and bends both ways"
+    reason = f"{split.parts[0].source} is a convex table less a convex loss"
+    return CCCP(inner, continuation="auto"), reason
