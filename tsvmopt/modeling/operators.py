@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -42,6 +43,11 @@ class Operator(ABC):
     @abstractmethod
     def matrix(self) -> Matrix:
         """`A` itself, which the caller must not change."""
+
+    def equals(self, other: Operator) -> bool:
+        """Whether the two are built alike from the same numbers."""
+        mine, theirs = vars(self).values(), vars(other).values()
+        return type(self) is type(other) and all(map(_equal, mine, theirs))
 
     def array(self) -> Vector:
         """`A` as a dense array, which the caller must not change."""
@@ -263,6 +269,14 @@ class DataRows(Operator):
             ones = sparse.csr_array(np.ones((self.shape[0], 1)))
             common = ones @ sparse.csr_array(common[None])
         return scale_rows(entries + common, self.row_factor)
+
+
+def _equal(left: Any, right: Any) -> bool:
+    if isinstance(left, RowSubset):
+        return left.data is right.data and np.array_equal(left.index, right.index)
+    if sparse.issparse(left) or sparse.issparse(right):
+        return left.shape == right.shape and not (left != right).sum()
+    return np.array_equal(left, right)
 
 
 def add(left: Operator, right: Operator) -> Operator:

@@ -61,7 +61,7 @@ class Term:
         return float(weight.sum()) if isinstance(weight, np.ndarray) else weight * len(self)
 
     def residual(self, u: Vector) -> Vector:
-        """`A u + offset`, read-only. The last one is kept, since solver and certificate both ask."""
+        """`A u + offset`, read-only. The last is kept, since solver and certificate both ask."""
         last = self._last.get("residual")
         if last is not None and np.array_equal(last[0], u):
             return last[1]

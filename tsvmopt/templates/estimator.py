@@ -15,7 +15,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsvmopt.features import FeatureMap, Kernel
@@ -178,10 +178,12 @@ class DeclaredEstimator(BaseEstimator):
         options = {"tol": self.tol, "max_iter": self.max_iter, "verbose": bool(self.verbose)}
         return solve(problem, self.solver, start=start, random_state=seed, **options)
 
-    def _solve_all(self, problems: Iterable[Problem]) -> list[Solution]:
+    def _seed(self) -> int | None:
         seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = check_random_state(seed).randint(2**31)
+        return seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
+
+    def _solve_all(self, problems: Iterable[Problem]) -> list[Solution]:
+        seed = self._seed()
         if self.n_jobs in (None, 1):
             return [self._solve(problem, seed=seed) for problem in problems]
         # Threads share the data, and the hot loops release the interpreter's lock.
