@@ -297,6 +297,11 @@ class Relation:
     def symbols(self) -> Iterator[Symbol]:
         return (each for side in self.sides for each in side.symbols())
 
+    def flipped(self) -> Relation:
+        """Of two sides."""
+        sense = self.senses[0].translate(str.maketrans("<>", "><"))
+        return Relation(self.sides[1], sense, self.sides[0])
+
     def links(self) -> Iterator[tuple[Expr, str, Expr]]:
         return zip(self.sides, self.senses, self.sides[1:], strict=False)
 
@@ -340,6 +345,7 @@ class Implication(NamedTuple):
 
 class Program(NamedTuple):
     sense: str
-    variables: list[Symbol]
+    variables: list[Any]
+    """Symbols, or SymPy's for the multipliers that scale other terms."""
     objective: Expr
     constraints: list[Relation]

@@ -7,7 +7,16 @@ from typing import Any
 
 import sympy
 
-from tsvmopt.duality.derivation.algebra import ONE, Expr, Relation, Symbol, apply, bracket
+from tsvmopt.duality.derivation.algebra import (
+    ONE,
+    Expr,
+    Relation,
+    Symbol,
+    apply,
+    bracket,
+    number,
+    zero,
+)
 from tsvmopt.duality.derivation.document import Display, Prose, Section, listed
 from tsvmopt.duality.derivation.dual import Dual
 from tsvmopt.duality.derivation.instance import Instance
@@ -32,7 +41,7 @@ class Appendix(Work):
         sections = {
             "Convex minus convex": self._difference,
             "Mixed-integer form": self._integer_form,
-            "Convex subproblem" if self.primal.tangents else "Primal problem": self._primal,
+            "Convex subproblem" if not self.primal.convex else "Primal problem": self._primal,
             "Lagrangian": self._lagrangian,
             "KKT conditions": self._kkt,
             "Dual problem": self._dual,
@@ -43,6 +52,11 @@ class Appendix(Work):
         self.sections = [each for each in written if each.blocks]
 
     def fill(self, at: Instance, multipliers: dict[str, Vector]) -> None:
+        if self.primal.prices:
+            raise ValueError(
+                "solvers rewrite a constraint on losses, so their multipliers are not the printed "
+                "ones; solve to_cvxpy(...) instead, and pass that to recover"
+            )
         for part in self.primal.parts:
             part.fill(at, multipliers)
 
@@ -73,7 +87,7 @@ class Appendix(Work):
 
     def _integer_form(self) -> Blocks:
         tangents = self.primal.tangents
-        if not tangents or not all(each.loss.lines for each in tangents):
+        if self.primal.prices or not tangents or not all(each.loss.lines for each in tangents):
             return
         fresh, letter = self.constants.names.fresh, self.constants.letter
         stated, r, i, j = self.primal.stated, self.primal.losses.r, letter("i"), letter("j")
@@ -130,7 +144,7 @@ class Appendix(Work):
                 "Let {} be the value of {} at the current point, {}, and {}.",
                 *(each.residual, each.rows.residual, slope, offset),
             )
-        if tangents:
+        if not self.primal.convex:
             yield Prose(
                 "Replacing what is subtracted by its tangent gives a convex problem that lies "
                 "above the model and touches it at the current point. The concave-convex "
@@ -151,7 +165,7 @@ class Appendix(Work):
                 )
 
     def _lagrangian(self) -> Blocks:
-        multipliers = [y for part in self.primal.parts for y, _ in part.pairs]
+        multipliers = self.primal.prices + [y for part in self.primal.parts for y, _ in part.pairs]
         if multipliers:
             yield Prose(
                 f"With the multiplier{_s(multipliers)} {{}}, the Lagrangian is", multipliers
@@ -165,9 +179,9 @@ class Appendix(Work):
 
     def _kkt(self) -> Blocks:
         parts = self.primal.parts
-        if any(part.conic for part in parts):
+        if self.primal.prices or any(part.conic for part in parts):
             opening = "The problem is convex, so these conditions are sufficient, and they are "
-            opening += "necessary if some point satisfies the bounds on norms strictly."
+            opening += "necessary if some point satisfies the nonlinear constraints strictly."
         else:
             opening = "The problem is convex and any constraints are linear, so these conditions "
             opening += "are necessary and sufficient."
@@ -175,10 +189,18 @@ class Appendix(Work):
         stationarity = [(x, self.primal.stationarity(x)) for x in self.primal.variables]
         self.claims += [each for _, each in stationarity]
         yield Display([(Show("derivative", x), each) for x, each in stationarity], "=")
+        constraints = self.primal.program.constraints
+        signs = [each for part in parts for each in part.signs]
+        slackness = [each for part in parts for each in part.slackness]
+        for price, budget in zip(self.primal.prices, constraints, strict=False):
+            signs.append(Relation(number(price), ">=", zero()))
+            slackness.append(
+                Relation(bracket(budget.sides[0] - budget.sides[1]) * price, "=", zero())
+            )
         groups = {
-            "Primal feasibility:": [each for part in parts for each in part.constraints],
-            "Dual feasibility:": [each for part in parts for each in part.signs],
-            "Complementary slackness:": [each for part in parts for each in part.slackness],
+            "Primal feasibility:": constraints,
+            "Dual feasibility:": signs,
+            "Complementary slackness:": slackness,
         }
         for title, conditions in groups.items():
             if conditions:
@@ -208,6 +230,12 @@ class Appendix(Work):
         if definitions := [(g, g.definition) for g in dual.abbreviations] + self._conjugates():
             yield Prose("where")
             yield Display(definitions, "=")
+        for price in self.primal.prices:
+            if any(sympy.denom(k).has(price) for k in program.objective.terms.values()):
+                yield Prose(
+                    "At {}, a quotient is zero if its numerator is, and else infinite.",
+                    Show("=", price, 0),
+                )
         yield Prose("Constants are kept, so its optimal value is that of the primal problem.")
         self.claims += program.constraints
         self.claims.append(Relation(self.primal.program.objective, "=", program.objective))

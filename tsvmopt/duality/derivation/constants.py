@@ -106,7 +106,6 @@ class Constants:
         self.axes = {rows: Axis(_length_of(rows)) for rows in blocks}
         self.rows: dict[RowBlock, Symbol] = {}
         """The printed name of each block."""
-        self.ones_used: dict[str, Symbol] = {}
         self._made: dict[Any, Any] = {}
         self._kept: list[Any] = []
 
@@ -130,7 +129,6 @@ class Constants:
         def make() -> Expr:
             index = next((self.subscripts[r] for r, its in self.axes.items() if its is axis), None)
             name = self.letter("e", index).name
-            self.ones_used[name] = Symbol(name, (ONE, ONE))
             return Symbol(name, (axis, ONE), lambda at: np.ones(axis.length(at)), ones=True).expr
 
         return number(1) if axis is ONE else self.once(("ones", axis), make)

@@ -60,7 +60,7 @@ class Derivation:
         self._notation = notation = setting.notation()
         ratio = isinstance(notation.trace.objective, Ratio)
         self._work: Work = Eigenproblem(notation) if ratio else Appendix(notation, eliminate)
-        model = Section("Model", [setting.introduction(notation), *self._work.model])
+        model = Section("Model", [setting.introduction(notation, self._work), *self._work.model])
         self._document = Document(setting.title(), [model, *self._work.sections])
         self._renamed = self._checked_names(symbols)
 

@@ -62,6 +62,12 @@ class Section(NamedTuple):
     title: str
     blocks: list[Prose | Display]
 
+    def punctuated(self) -> Iterator[tuple[Prose | Display, str]]:
+        """Each block, with the stop that it needs if it is a formula."""
+        for block, following in zip(self.blocks, [*self.blocks[1:], None], strict=True):
+            goes_on = isinstance(following, Prose) and following.template[:1].islower()
+            yield block, "," if goes_on else "."
+
 
 class Document(NamedTuple):
     title: Prose
@@ -94,11 +100,12 @@ class Document(NamedTuple):
         text = f"\\section*{{{paragraph(self.title)}}}\n"
         for section in self.sections:
             text += f"\n\\subsection*{{{section.title}}}\n"
-            for block in section.blocks:
+            for block, stop in section.punctuated():
                 if isinstance(block, Prose):
                     text += paragraph(block) + "\n"
                 else:
-                    text += f"\\begin{{equation}}\n{_aligned(block, printer)}\n\\end{{equation}}\n"
+                    formulas = _aligned(block, printer, stop)
+                    text += f"\\begin{{equation}}\n{formulas}\n\\end{{equation}}\n"
         return f"{_PREAMBLE}{text}\\end{{document}}\n" if standalone else text
 
     def markdown(self, renamed: Mapping[str, str]) -> str:
@@ -110,10 +117,11 @@ class Document(NamedTuple):
         blocks = [f"## {paragraph(self.title)}"]
         for section in self.sections:
             blocks.append(f"### {section.title}")
-            blocks += [
-                paragraph(each) if isinstance(each, Prose) else f"$$\n{_aligned(each, printer)}\n$$"
-                for each in section.blocks
-            ]
+            for block, stop in section.punctuated():
+                if isinstance(block, Prose):
+                    blocks.append(paragraph(block))
+                else:
+                    blocks.append(f"$$\n{_aligned(block, printer, stop)}\n$$")
         return "\n\n".join(blocks) + "\n"
 
 
@@ -159,12 +167,14 @@ def _printed_length(latex: str) -> int:
     return len(re.sub(r"\\[a-zA-Z]+", "x", re.sub(unseen, "", latex))) + 2 * latex.count(" + ")
 
 
-def _aligned(display: Display, printer: Printer) -> str:
-    rows = []
-    for start, formula in _rows(display, printer):
-        joint = f" &{display.joint} " if display.joint else r"\quad & " if start else "& "
-        lines = _lines(formula, _PAGE_WIDTH, _printed_length)
-        rows.append(start + joint + " \\\\\n&\\qquad {}".join(lines))
+def _aligned(display: Display, printer: Printer, stop: str) -> str:
+    found, rows = _rows(display, printer), []
+    for index, (label, formula) in enumerate(found, start=1):
+        joint = f" &{display.joint} " if display.joint else r"\quad & " if label else "& "
+        lines = _lines(formula, _PAGE_WIDTH - _printed_length(label), _printed_length)
+        is_objective = index == 1 and label and not display.joint
+        end = stop if index == len(found) else "" if is_objective else ","
+        rows.append(label + joint + " \\\\\n&\\qquad {}".join(lines) + end)
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 
 

@@ -14,6 +14,7 @@ from tsvmopt.duality.derivation.algebra import (
     balanced,
     inverse,
     norm,
+    number,
     quadratic,
     signed,
     zero,
@@ -66,10 +67,13 @@ class Dual:
     @property
     def program(self) -> Program:
         constraints = [balanced(each, "=") for each in self.equations if each] + self.limits
-        return Program("max", self.staying + self.multipliers, self.objective, constraints)
+        constraints += [Relation(number(price), ">=", zero()) for price in self.primal.prices]
+        variables = [*self.staying, *self.multipliers, *self.primal.prices]
+        return Program("max", variables, self.objective, constraints)
 
     def _choose_form(self, eliminate: bool | None) -> None:
         scalars, variables = self.constants.scalars, self.notation.variables
+        self.primal.slacken(lambda square: not square.curvature.has(*self.primal.prices))
         squares = [square for _, square, _ in self.primal.squares]
 
         def present(square: Square) -> bool:

@@ -46,6 +46,8 @@ class Instance:
         self.binding = binding
         self.scalars = scalars
         self._point = point
+        self.prices: dict[str, Any] = {}
+        """The multipliers that enter as coefficients, by name."""
         self._values: dict[Symbol | Form, Any] = {}
         self._scalars: dict[sympy.Symbol, sympy.Float] = {}
 
@@ -62,12 +64,15 @@ class Instance:
     def name(self, name: str) -> str:
         return self._renamed.get(name, name)
 
-    def __setitem__(self, variable: Symbol, value: Any) -> None:
-        self._values[variable] = value if is_unknown(value) else np.reshape(value, (-1, 1))
+    def __setitem__(self, variable: Symbol | sympy.Symbol, value: Any) -> None:
+        if isinstance(variable, Symbol):
+            self._values[variable] = value if is_unknown(value) else np.reshape(value, (-1, 1))
+        else:
+            self.prices[variable.name] = value if is_unknown(value) else np.ravel(value)[0]
 
     def __call__(self, expr: Expr) -> Any:
         shape = tuple(axis.length(self) for axis in expr.shape)
-        values = [self.scalar(k) * self._product(word, shape[0]) for word, k in expr.terms.items()]
+        values = [self._term(word, k, shape[0]) for word, k in expr.terms.items()]
         for value in values:
             if value.shape != shape:
                 raise ValueError(
@@ -113,6 +118,9 @@ class Instance:
         import cvxpy as cp
 
         for each in program.variables:
+            if not isinstance(each, Symbol):
+                self[each] = cp.Variable(name=self.name(each.name))
+                continue
             length = each.shape[0].length(self)
             self[each] = cp.reshape(
                 cp.Variable(length, name=self.name(each.name)), (length, 1), order="F"
@@ -136,6 +144,29 @@ class Instance:
             excess = sum(parts) / (1 + np.abs(parts).max())
             worst = np.maximum(worst, np.abs(excess) if sense == "=" else excess)
         return worst
+
+    def _term(self, word: Word, k: Scalar, length: int) -> Any:
+        unknown = [each for each in k.free_symbols if is_unknown(self.prices.get(each.name))]
+        if not unknown:
+            return self.scalar(k) * self._product(word, length)
+        import cvxpy as cp
+
+        total: Any = 0
+        for summand in sympy.Add.make_args(sympy.expand(k)):
+            size, varying = summand.as_independent(*unknown, as_Add=False)
+            price, power = varying.as_base_exp()
+            if power == -1:
+                (form,) = (atom for atom, _ in word)
+                assert isinstance(form, Form)
+                quotient = cp.quad_over_lin(
+                    self._root(*form.arguments[1:]), self.prices[price.name]
+                )
+                total += self.scalar(size) * cp.reshape(quotient, (1, 1), order="F")
+            else:
+                scale = self.prices[price.name] if price in unknown else 1
+                scale = scale**2 if power == 2 else scale
+                total += self.scalar(size) * scale * self._product(word, length)
+        return total
 
     def _product(self, word: Word, length: int) -> Any:
         product = None
@@ -186,18 +217,18 @@ class Instance:
         return cp.reshape(cp.norm(cp.vec(value, order="F")), (1, 1), order="F")
 
     def _quadratic(self, spelled: Expr, vector: Expr, metric: Expr) -> Any:
-        value = self(vector)
-        if not is_unknown(value):
+        if not is_unknown(self(vector)):
             return self(spelled)
         import cvxpy as cp
 
-        # cvxpy truncates a Gram matrix of low rank, so it gets a factor.
-        atoms = [factor.atom for word in metric.terms for factor in word]
+        return cp.reshape(cp.sum_squares(self._root(vector, metric)), (1, 1), order="F")
+
+    def _root(self, vector: Expr, metric: Expr) -> Any:
+        """The vector whose squared norm is the form: cvxpy truncates a Gram matrix of low rank."""
+        value, atoms = self(vector), [factor.atom for word in metric.terms for factor in word]
         if atoms and isinstance(atoms[0], Form):
-            value = _times(_inverse_root(self(atoms[0].arguments[0])), value)
-        elif atoms:
-            value = _times(self(metric).sqrt(), value)
-        return cp.reshape(cp.sum_squares(value), (1, 1), order="F")
+            return _times(_inverse_root(self(atoms[0].arguments[0])), value)
+        return _times(self(metric).sqrt(), value) if atoms else value
 
 
 def _times(left: Any, right: Any) -> Any:

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
 import sympy
 
+from tsvmopt.duality.derivation import cases
 from tsvmopt.duality.derivation.algebra import Function, Scalar
 from tsvmopt.duality.derivation.constants import Constants
 from tsvmopt.duality.derivation.formulas import SmoothLoss, numeric, smooth_loss
 from tsvmopt.duality.derivation.instance import Instance
 from tsvmopt.duality.derivation.printing import Cases, Show
 from tsvmopt.duality.derivation.scalars import Known, Scalars, exact, tidy
-from tsvmopt.losses import PLQ, BoxPiece, Split, Table
+from tsvmopt.losses import PLQ, BoxPiece, Loss, Split, Table
 from tsvmopt.losses.dc import split_dc
-from tsvmopt.losses.table import slope_at, split, value_at
+from tsvmopt.losses.smooth import parts
+from tsvmopt.losses.table import slope_at, split
 from tsvmopt.modeling.language import HINGE
 from tsvmopt.modeling.objective import DeclaredTerm, FormulaFamily
 from tsvmopt.modeling.parameters import Range
@@ -85,24 +88,29 @@ class Losses:
             self.scalars.narrow(value, allowed)
         return arguments
 
-    def table(self, term: DeclaredTerm) -> Table | None:
+    def table(self, term: DeclaredTerm, sign: int = 1) -> Table | None:
+        """Of `sign` times the loss, if it has one."""
         if isinstance(term.family, FormulaFamily):
+            table = cases.as_table(self._cases(term, 1))
+        else:
+            found = term.family.formula(*self.arguments(term))
+            assert isinstance(found, Table)
+            table = found
+        if table is None:
             return None
-        table = term.family.formula(*self.arguments(term))
-        assert isinstance(table, Table)
-        return symbolic_table(table, self.scalars)
+        table = symbolic_table(table, self.scalars)
+        return table._replace(pieces=[[sign * k for k in piece] for piece in table.pieces])
 
-    def of(self, term: DeclaredTerm) -> SymbolicLoss:
+    def of(self, term: DeclaredTerm, sign: int = 1) -> SymbolicLoss:
         def make() -> SymbolicLoss:
-            table = self.table(term)
-            if term.family is HINGE:
-                assert table is not None
+            table = self.table(term, sign)
+            if table and term.family is HINGE and sign > 0:
                 hinge = Function("", lambda at, r: np.maximum(r, 0), "positive")
                 return SymbolicLoss(hinge, symbolic_split(table, self.scalars))
-            self.named.append(self._from_table(table) if table else self._from_formula(term))
+            self.named.append(self._from_table(table) if table else self._from_formula(term, sign))
             return self.named[-1]
 
-        return self.constants.once((term.family, self.arguments(term)), make)
+        return self.constants.once((term.family, self.arguments(term), sign), make)
 
     @property
     def r(self) -> sympy.Symbol:
@@ -131,42 +139,62 @@ class Losses:
             loss.lines = [(b, c) for _, b, c in subtracted.pieces]
         return loss
 
-    def _from_formula(self, term: DeclaredTerm) -> SymbolicLoss:
+    def _formula(self, term: DeclaredTerm, sign: int) -> Scalar:
         assert isinstance(term.family, FormulaFamily)
-        r, arguments, name = self.r, self.arguments(term), self.constants.names.fresh("ell")
-        formula = exact(sympy.S(term.family.symbolic(r, *arguments)))
+        return sign * exact(sympy.S(term.family.symbolic(self.r, *self.arguments(term))))
+
+    def _cases(self, term: DeclaredTerm, sign: int) -> Cases:
+        formula = self._formula(term, sign)
+        return self.constants.once(formula, lambda: cases.cut(formula, self.r, self.scalars))
+
+    def _from_formula(self, term: DeclaredTerm, sign: int) -> SymbolicLoss:
+        """The kinks go into a table. What is left is kept if it is convex, or else bounded."""
+        r, name, cut = self.r, self.constants.names.fresh("ell"), self._cases(term, sign)
+        formula, written = cases.joined(cut), self._formula(term, sign)
         loss = SymbolicLoss(Function(name, numeric(formula, r)))
-        loss.definition = [self._defined(loss.whole, formula)]
-        at_model: Any = term.family.at(*map(self.scalars.at_model, arguments))
-        if at_model.convex:
-            loss.smooth = smooth_loss(name, formula, r, self.s, self.scalars)
-            return loss
+        shown = cut if written.has(sympy.Piecewise) else written
+        loss.definition = [self._defined(loss.whole, shown)]
 
-        def bound(name: str, side: int, meaning: str) -> Scalar:
-            def source(at: Instance) -> float:
-                found: Any = term.loss(at.binding)
-                return max((2 * side - 1) * found.curvatures[side], 0.0)
+        kinks = cases.kinks(cut, self.scalars)
+        rising, falling = self._split_dc(kinks)
+        if rising.knots:
+            loss.table = symbolic_split(rising, self.scalars)
+        remainder = formula - cases.joined(cases.of_table(kinks, r))
+        at_model = term.family.at(*map(self.scalars.at_model, self.arguments(term)))
+        least, most = _curvatures(at_model, sign)
 
-            symbol = self.scalars.add(self.constants.names.fresh(name), Known(_POSITIVE, 1, source))
+        def bend(meaning: str, value: Callable[[float, float], float]) -> Scalar:
+            known = Known(_POSITIVE, 1, lambda at: value(*_curvatures(term.loss(at.binding), sign)))
+            symbol = self.scalars.add(self.constants.names.fresh("kappa M"), known)
             return self.constants.introduce(symbol, meaning, Show("curvature", loss.whole, r))
 
-        if at_model.curvatures[1] < sympy.oo:
-            loss.curvature = bound("kappa M", 1, "{} is the largest value of {}")
-            convex = loss.curvature * r**2 / 2
-            shown = convex, Show("-", convex, Show("apply", loss.whole, r))
+        if least >= 0:
+            curved = remainder
+        elif most <= 0:
+            curved = sympy.S.Zero
+        elif most < inf:
+            loss.curvature = bend("{} is the supremum of {}", lambda _, most: max(most, 0))
+            curved = loss.curvature * r**2 / 2
         else:
-            added = bound("kappa M", 0, "{} is minus the least value of {}") * r**2 / 2
-            convex, shown = formula + added, (Show("+", Show("apply", loss.whole, r), added), added)
-        subtracted = convex - formula
+            added = bend("{} is minus the infimum of {}", lambda least, _: max(-least, 0))
+            curved = remainder + added * r**2 / 2
+        if curved != 0 and loss.curvature == 0:
+            if curved != formula:
+                name = self.constants.names.fresh("chi")
+                loss.definition.append(self._defined(Function(name, numeric(curved, r)), curved))
+            loss.smooth = smooth_loss(name, curved, r, self.s, self.scalars)
+        if least >= 0 and not falling.knots:
+            return loss
+
+        convex = cases.joined(cases.of_table(rising, r)) + curved
+        summands = [self._shown(rising)] * bool(rising.knots)
+        summands += [Show("apply", loss.smooth.value, r) if loss.smooth else curved] * (curved != 0)
         self._name_halves(
             loss,
-            (shown[0], numeric(convex, r)),
-            (shown[1], numeric(subtracted, r)),
-            numeric(subtracted.diff(r), r),
+            (Show("+", *summands) if summands[1:] else next(iter(summands), 0), numeric(convex, r)),
+            (None, numeric(convex - formula, r)),
+            numeric((convex - formula).diff(r), r),
         )
-        if loss.curvature == 0:
-            assert loss.convex is not None
-            loss.smooth = smooth_loss(loss.convex.name, convex, r, self.s, self.scalars)
         return loss
 
     def _split_dc(self, table: Table) -> list[Table]:
@@ -184,16 +212,19 @@ class Losses:
         loss.convex = Function(self.constants.names.fresh("phi", index), convex[1])
         loss.subtracted = Function(self.constants.names.fresh("psi", index), subtracted[1])
         loss.subtracted_slope = Function(loss.subtracted.name, slope, "slope")
+        by_difference = Show("-", *(Show("apply", f, self.r) for f in (loss.convex, loss.whole)))
         loss.halves = [
             self._defined(loss.convex, convex[0]),
-            self._defined(loss.subtracted, subtracted[0]),
+            self._defined(
+                loss.subtracted, by_difference if subtracted[0] is None else subtracted[0]
+            ),
         ]
 
     def _defined(self, function: Function, formula: Any) -> tuple[Show, Any]:
         return Show("apply", function, self.r), formula
 
     def _shown(self, table: Table) -> Any:
-        formulas = [sympy.collect(tidy(value_at(piece, self.r)), self.r) for piece in table.pieces]
+        formulas = cases.of_table(table, self.r).formulas
         if not table.knots:
             return formulas[0]
         if not any(a for a, _, _ in table.pieces) and is_convex(table, self.scalars):
@@ -202,6 +233,13 @@ class Losses:
 
 
 _POSITIVE = Range(0, open="low")
+
+
+def _curvatures(loss: Loss, sign: int) -> list[float]:
+    """The least and the greatest second derivative of `sign` times a loss, off its kinks."""
+    last: Any = parts(loss)[-1]
+    found = [2 * a for a, _, _ in last.pieces] if isinstance(last, PLQ) else last.curvatures
+    return sorted([sign * min(found), sign * max(found)])
 
 
 def _at(table: Table, at: Instance) -> PLQ:

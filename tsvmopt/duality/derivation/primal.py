@@ -14,6 +14,7 @@ from tsvmopt.duality.derivation.algebra import (
     Relation,
     Symbol,
     apply,
+    balanced,
     bracket,
     norm,
     number,
@@ -23,6 +24,7 @@ from tsvmopt.duality.derivation.instance import Instance
 from tsvmopt.duality.derivation.losses import Losses, SymbolicLoss, is_convex, symbolic_split
 from tsvmopt.duality.derivation.notation import Notation
 from tsvmopt.duality.derivation.parts import (
+    Letters,
     Part,
     Square,
     Weighted,
@@ -30,9 +32,11 @@ from tsvmopt.duality.derivation.parts import (
     cone_part,
     smooth_part,
 )
-from tsvmopt.losses import BoxPiece, Split, Vector
+from tsvmopt.duality.derivation.scalars import Known
+from tsvmopt.losses import BoxPiece, Norm, Split, Vector
 from tsvmopt.modeling import language
 from tsvmopt.modeling.affine import Stacked
+from tsvmopt.modeling.comparison import Comparison
 from tsvmopt.modeling.objective import LINEAR, DeclaredTerm
 from tsvmopt.modeling.parameters import Range
 from tsvmopt.modeling.values import SampleWeights
@@ -54,7 +58,10 @@ class Primal:
         self.notation, self.constants = notation, notation.constants
         self.losses = Losses(self.constants)
         objective = notation.trace.objective
-        self.linear = number(self.constants.scalar(objective.constant))
+        self.constant = self.linear = number(self.constants.scalar(objective.constant))
+        self.prices: list[sympy.Symbol] = []
+        """The multiplier of each constraint on losses. Its terms join the rest at that price."""
+        self.convex = True
         self.squares: list[tuple[Weighted, Square, BoxPiece]] = []
         self.parts: list[Part] = []
         self.tangents: list[Tangent] = []
@@ -73,9 +80,9 @@ class Primal:
 
     @property
     def stated(self) -> Program:
-        constant = number(self.constants.scalar(self.notation.trace.objective.constant))
-        objective = sum((value for _, value in self.summands), zero()) + constant
-        return Program("min", self.notation.variables, objective, self.requirements)
+        priced = sum((value for _, value in self.summands), zero()) + self.constant
+        objective, budgets = self._unpriced(priced)
+        return Program("min", self.notation.variables, objective, self.requirements + budgets)
 
     @property
     def all_squares(self) -> list[Square]:
@@ -87,16 +94,31 @@ class Primal:
 
     @property
     def program(self) -> Program:
-        costs = [each.value for each in self.all_squares]
-        costs += [cost for part in self.parts for _, cost, _ in part.curved]
-        costs += [*(part.cost for part in self.parts), self.linear.varying, self.linear.constant]
+        objective, budgets = self._unpriced(self._costs)
         constraints = [each for part in self.parts for each in part.constraints]
-        return Program("min", self.variables, sum(costs, zero()), constraints)
+        return Program("min", self.variables, objective, budgets + constraints)
 
     @property
     def lagrangian(self) -> Expr:
+        objective, budgets = self._unpriced(self._costs)
+        for price, budget in zip(self.prices, budgets, strict=True):
+            objective += bracket(budget.sides[0] - budget.sides[1]) * price
         pairs = (pair for part in self.parts for pair in part.pairs)
-        return sum((-y.expr.T @ bracket(r) for y, r in pairs), self.program.objective)
+        return sum((-y.expr.T @ bracket(r) for y, r in pairs), objective)
+
+    @property
+    def _costs(self) -> Expr:
+        costs = [each.value for each in self.all_squares]
+        costs += [cost for part in self.parts for _, cost, _ in part.curved]
+        costs += [*(part.cost for part in self.parts), self.linear.varying, self.linear.constant]
+        return sum(costs, zero())
+
+    def _unpriced(self, costs: Expr) -> tuple[Expr, list[Relation]]:
+        """The objective, and the constraint that each price multiplies."""
+        terms, free = costs.terms.items(), dict.fromkeys(self.prices, 0)
+        spent = [Expr(costs.shape, [(w, k.diff(p)) for w, k in terms]) for p in self.prices]
+        objective = Expr(costs.shape, [(w, k.subs(free)) for w, k in terms])
+        return objective, [balanced(-each, ">=").flipped() for each in spent]
 
     def stationarity(self, x: Symbol) -> Relation:
         gradient = sum((each.gradient(x) for each in self.all_squares), zero(x.shape[0]))
@@ -115,57 +137,106 @@ class Primal:
         self.parts[:0] = [box_part(self.constants, rows, box, None) for rows, _, box in moved]
 
     def _add(self, name: str, term: DeclaredTerm) -> None:
-        if term.family is language.CONE:
+        if isinstance(term, Comparison):
+            self._add_comparison(name, term)
+        elif term.family is language.CONE:
             assert isinstance(term.residual, Stacked)
             height, r = map(self.notation.residual, term.residual.parts)
             rows = Weighted(name, term.name, 1, self.constants.ones(r.rows), r, _given(name))
             self.parts.append(cone_part(self.constants, rows, height))
             self.requirements += self.parts[-1].constraints
-            return
-        rows = weighted_rows(self.notation, name, term)
-        if term.family is not LINEAR:
-            self.constants.scalars.narrow(rows.factor.as_coeff_Mul()[1], Range(0))
+        else:
+            rows = weighted_rows(self.notation, name, term)
+            if term.family is not LINEAR:
+                self.constants.scalars.narrow(rows.factor.as_coeff_Mul()[1], Range(0))
+            self._add_rows(rows, term, 1)
+
+    def _add_comparison(self, name: str, comparison: Comparison) -> None:
+        constants, scalars = self.constants, self.constants.scalars
+        printed = Letters(constants, comparison.name).dual("theta omega", ONE).name
+        price = scalars.add(
+            printed, Known(Range(0, open="low"), 1.0, lambda at: at.prices[printed])
+        )
+        self.prices.append(price)
+        constant = number(constants.scalar(comparison.excess.constant) * price)
+        self.constant, self.linear = self.constant + constant, self.linear + constant
+        for term in comparison.excess.terms:
+            rows = weighted_rows(self.notation, name, term)
+            sign = 1 if term.family is LINEAR else scalars.compare(rows.factor, 0)
+            self._add_rows(rows._replace(factor=rows.factor * sign * price), term, sign)
+
+    def _add_rows(self, rows: Weighted, term: DeclaredTerm, sign: int) -> None:
+        """With a `sign` of -1, the loss is subtracted."""
         if rows.factor == 0:
             return
         if term.family is language.NORM:
-            self.parts.append(cone_part(self.constants, rows, None))
-            self.summands.append((rows, norm(rows.residual) * rows.factor))
+            self.summands.append((rows, norm(rows.residual) * (sign * rows.factor)))
+            if sign > 0:
+                self.parts.append(cone_part(self.constants, rows, None))
+            else:
+                self._subtract_norm(rows)
             return
-        scalars, table = self.constants.scalars, self.losses.table(term)
+        scalars, table = self.constants.scalars, self.losses.table(term, sign)
         if table is None or table.knots or not is_convex(table, scalars):
-            self._add_loss(rows, term)
+            self._add_loss(rows, term, sign)
             return
         # A line, a parabola or a constraint needs no name.
-        split = symbolic_split(table, scalars)
-        value = self._add_split(rows, split)
+        value = self._add_split(rows, symbolic_split(table, scalars))
         if term.family.name == "require":
             self.requirements += self.parts[-1].constraints
         else:
             self.summands.append((rows, value))
 
-    def _add_loss(self, rows: Weighted, term: DeclaredTerm) -> None:
+    def _add_loss(self, rows: Weighted, term: DeclaredTerm, sign: int) -> None:
         constants, r, cap = self.constants, rows.residual, rows.weights * rows.factor
         metric = constants.diagonal(rows.weights)
-        if term.family is language.ABSOLUTE:
+        if term.family is language.ABSOLUTE and sign > 0:
+            self.summands.append((rows, norm(metric @ r, "l1") * rows.factor))
             table = self.losses.table(term)
             assert table is not None
-            self.summands.append((rows, norm(metric @ r, "l1") * rows.factor))
             self._add_split(rows, symbolic_split(table, constants.scalars))
             return
-        loss = self.losses.of(term)
+        loss = self.losses.of(term, sign)
         self.summands.append((rows, cap.T @ apply(loss.whole, r.constant + r.varying)))
         if loss.subtracted:
             tangent = self._tangent(rows, loss)
             self.tangents.append(tangent)
             self.linear += (tangent.constant.expr - tangent.slope.expr.T @ metric @ r) * rows.factor
             rows = _shifted(rows, metric @ tangent.slope.expr * rows.factor)
+        # Beside a table, the curved part takes its own slope and leaves the table the rest.
+        slope = apply(loss.smooth.slope, r) if loss.smooth else r * loss.curvature
+        pull = metric @ slope * rows.factor
+        curved = rows._replace(multipliers=lambda at, _: at.vector(pull)) if loss.table else rows
         if loss.curvature != 0:
             parabola = BoxPiece(*map(sympy.S, (0, -sympy.oo, sympy.oo, 1 / loss.curvature, 0)))
-            self._add_split(rows, Split(0, 0, (parabola,)))
+            self._add_split(curved, Split(0, 0, (parabola,)))
         if loss.smooth:
-            self.parts.append(smooth_part(constants, rows, loss.smooth))
+            self.parts.append(smooth_part(constants, curved, loss.smooth))
         if loss.table:
-            self._add_split(rows, loss.table)
+            self._add_split(_shifted(rows, -pull), loss.table)
+
+    def _subtract_norm(self, rows: Weighted) -> None:
+        now = self._at_current_point(rows.residual)
+
+        def direction(at: Instance) -> Vector:
+            return Norm().subgradient(at.vector(now.expr))
+
+        unit = Symbol(self.constants.names.fresh("v"), now.shape, direction)
+        sentence = "{} is the unit vector along {} at the current point"
+        self.linear -= (
+            self.constants.introduce(unit.expr, sentence, rows.residual).T
+            @ rows.residual
+            * rows.factor
+        )
+
+    def _at_current_point(self, r: Expr) -> Symbol:
+        def residuals(at: Instance) -> Vector:
+            there = Instance(at.binding, at.scalars, at.point)
+            self.notation.read_point(there)
+            return there(r)
+
+        self.convex = False
+        return Symbol(self.constants.names.fresh("z"), r.shape, residuals)
 
     def _add_split(self, rows: Weighted, split: Split) -> Expr:
         """Returns the part of the term that needs no slack."""
@@ -186,14 +257,8 @@ class Primal:
 
     def _tangent(self, rows: Weighted, loss: SymbolicLoss) -> Tangent:
         assert loss.subtracted and loss.subtracted_slope
-        fresh, shape, r = self.constants.names.fresh, rows.residual.shape, rows.residual
-
-        def residuals(at: Instance) -> Vector:
-            there = Instance(at.binding, at.scalars, at.point)
-            self.notation.read_point(there)
-            return there(r)
-
-        now = Symbol(fresh("z"), shape, residuals)
+        fresh, shape = self.constants.names.fresh, rows.residual.shape
+        now = self._at_current_point(rows.residual)
         slope = Symbol(fresh("v"), shape, definition=apply(loss.subtracted_slope, now.expr))
         height = rows.weights.T @ apply(loss.subtracted, now.expr)
         offset = slope.expr.T @ self.constants.diagonal(rows.weights) @ now.expr - height

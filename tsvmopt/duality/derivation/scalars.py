@@ -39,7 +39,7 @@ def exact(value: Any) -> Scalar:
 
 def tidy(value: Scalar) -> Scalar:
     value = exact(value)
-    if value.is_number:
+    if value.is_number or value.atoms(sympy.Function):
         return value
     return exact(sympy.expand(value if value.has(sympy.Float) else sympy.cancel(value)))
 
@@ -109,13 +109,16 @@ class Scalars:
     def is_positive(self, value: Scalar) -> bool:
         return self._sign(value) > 0 and not self._may_vanish(value)
 
-    def _nearby(self, value: Scalar) -> float:
+    def nearby_values(self) -> dict[sympy.Symbol, sympy.Float]:
         """Just off the model's values, where nothing is equal by accident, as at `tau = 1`."""
         values = {}
         for index, (symbol, (allowed, at, _)) in enumerate(self.known.items()):
             step = _NUDGE * (index + 2) ** -0.5 * min(abs(at) or 1, allowed.high - allowed.low)
             values[symbol] = sympy.Float(at + step if at + step < allowed.high else at - step)
-        return float(sympy.S(value).xreplace(values))
+        return values
+
+    def _nearby(self, value: Scalar) -> float:
+        return float(sympy.S(value).xreplace(self.nearby_values()))
 
     def _sign(self, value: Scalar) -> int:
         """The sign throughout the inside of the ranges; zero if it is in doubt."""
@@ -127,7 +130,9 @@ class Scalars:
                 inside[symbol] = low + (p if allowed.high == inf else (high - low) * p / (1 + p))
             elif allowed.high < inf:
                 inside[symbol] = high - p
-        value = sympy.factor(value.xreplace(inside))
+        value = value.xreplace(inside)
+        if not value.atoms(sympy.Function):
+            value = sympy.factor(value)
         return 1 if value.is_positive else -1 if value.is_negative else 0
 
     def _may_vanish(self, value: Scalar) -> bool:

@@ -9,6 +9,7 @@ from tsvmopt.duality.derivation.constants import Constants, Names
 from tsvmopt.duality.derivation.document import Prose, listed
 from tsvmopt.duality.derivation.notation import Layout, Notation
 from tsvmopt.duality.derivation.printing import Show, is_letter
+from tsvmopt.duality.derivation.work import Work
 from tsvmopt.modeling import Declaration, Role
 from tsvmopt.modeling.parameters import PerPlane
 from tsvmopt.modeling.values import Target
@@ -90,11 +91,15 @@ class Setting:
         form = ", kernel form" * (self.params["kernel"] != "linear")
         return Prose(f"Derivation of {{}}{which}{form}", self.declaration.name)
 
-    def introduction(self, notation: Notation) -> Prose:
+    def introduction(self, notation: Notation, work: Work) -> Prose:
         constants = notation.constants
         text = self._rows(notation) + self._planes(notation)
         notes = list(constants.notes)
-        if ones := [constants.ones_used[name] for name in sorted(constants.ones_used)]:
+        used = [each for claim in work.claims for each in claim.symbols() if each.ones]
+        used += [
+            each for axis in constants.axes.values() for each in constants.ones(axis).symbols()
+        ]
+        if ones := list({each.name: each for each in sorted(used, key=lambda e: e.name)}.values()):
             notes.insert(
                 0, Prose(f"{{}} {'are vectors' if ones[1:] else 'is a vector'} of ones", ones)
             )
