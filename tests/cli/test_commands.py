@@ -111,8 +111,10 @@ def test_derive_prints_each_form(tsvmopt):
     assert tsvmopt("derive", "tbsvm").out == f"{derivation}\n"
     assert tsvmopt("derive", "tbsvm", "--markdown").out == f"{derivation.markdown()}\n"
     assert tsvmopt("derive", "tbsvm", "--latex").out == f"{derivation.latex()}\n"
-    document = tsvmopt("derive", "tbsvm", "--document", "--symbol", r"ridge=\varrho").out
-    assert r"\begin{document}" in document and r"\varrho" in document
+    document = tsvmopt("derive", "tbsvm", "--document", "--symbol", "ridge=omega").out
+    assert r"\begin{document}" in document and r"\omega" in document
+    second = tv.derive(tv.TSVR, plane=1, weighted=True)
+    assert tsvmopt("derive", "tsvr", "--plane", 1, "--weighted").out == f"{second}\n"
 
 
 def test_the_demo_certifies_its_variant_with_every_solver(capsys):

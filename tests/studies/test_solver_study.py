@@ -15,7 +15,7 @@ from tsvmopt.studies.solver_figures import performance_profile
 from tsvmopt.studies.solver_report import CONTEST, summarize, time_ratios
 
 X, y = two_moons(60, noise=0.3)
-LIMIT = 0.5
+LIMIT = 1
 
 OUTSIDERS = """
 import os, time
@@ -57,7 +57,7 @@ class Compiles(Solver):
         if not os.environ.get("HAS_COMPILED"):
             os.environ["HAS_COMPILED"] = "yes"
             with compiler_lock.global_compiler_lock:
-                time.sleep(0.7)
+                time.sleep(1.2)
         return SMO().run(problem, settings)
 """
 
@@ -95,7 +95,7 @@ def test_every_solver_keeps_its_row_with_the_reason(troubled):
     assert troubled.failed["error"].tolist() == [
         "the process ended (exit status 7): out of luck",
         "ArithmeticError: no pivot",
-        "stopped at the time limit of 0.5 s",
+        "stopped at the time limit of 1 s",
     ]
     page = troubled.out.read_text(encoding="utf-8")
     assert "&lt;b&gt;$lies$" in page and "<b>$lies" not in page and "no pivot" in page
@@ -122,6 +122,8 @@ def test_a_rerun_does_only_what_has_changed(troubled):
 
 
 def test_problems_sizes_tolerances_and_solvers_are_crossed(tmp_path):
+    pytest.importorskip("pyscipopt")
+
     @tv.classifier
     def Ramp(f, own, rest):
         return tv.square(f(own)) + tv.ramp(1 + f(rest), 1.5) + tv.square(f.coef)
@@ -140,7 +142,7 @@ def test_problems_sizes_tolerances_and_solvers_are_crossed(tmp_path):
     assert whole["objective"].tolist() == pytest.approx([expected] * 2)
 
     ramp = ramp[ramp["tol"] == 1e-7].set_index("solver")
-    assert ramp.loc["smo", "status"] == "refused" and np.isnan(ramp.loc["cccp", "bound"])
+    assert ramp.loc["smo", "status"] == "refused" and ramp.loc["cccp", "bound"] == -np.inf
     report = results.report()
     reached = report.tables["nonconvex"].frame.query("solver == 'cccp' and tol == 1e-7").iloc[0]
     assert reached["excess"] == pytest.approx(
@@ -189,10 +191,11 @@ def test_mistakes_are_named_before_any_work(change, cause):
         SolverStudy(**{"problems": Case("TBSVM", data=(X, y)), **change})
 
 
-def test_the_study_of_the_convex_solvers_loads():
-    pytest.importorskip("ecos")
-    study = load_study(Path(__file__).parents[2] / "solvers" / "convex.toml")
-    assert {"smo", "osqp (finish=False)"} <= {cell.labels["solver"] for cell in study.cells()}
+@pytest.mark.parametrize(("kind", "extra"), [("convex", "ecos"), ("nonconvex", "pyscipopt")])
+def test_the_studies_of_the_built_in_solvers_load(kind, extra):
+    pytest.importorskip(extra)
+    study = load_study(Path(__file__).parents[2] / "solvers" / f"{kind}.toml")
+    assert {cell.labels["convex"] for cell in study.cells()} == {kind == "convex"}
 
 
 def test_in_process_the_finish_is_shown_apart_from_the_solver():

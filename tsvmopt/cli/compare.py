@@ -34,7 +34,7 @@ def compare(
         Option(
             "--solver",
             metavar="NAME",
-            help="A solver, or file.py:Name. May be repeated. By default, all that are able.",
+            help="A solver, or file.py:Name. May be repeated. By default, all but global.",
         ),
     ] = None,
     finish: Annotated[
@@ -82,7 +82,7 @@ def compare(
     if json:
         sizes = {"rows": dataset.n_samples, "features": len(dataset.feature_names)}
         about = {"model": type(estimator).__name__, **sizes, "parameters": estimator.get_params()}
-        print_json(about | {"solvers": comparison.frame.to_dict("records")})
+        print_json(about | {"solvers": comparison.records()})
     else:
         print(one_line(title), comparison, sep="\n\n")
 

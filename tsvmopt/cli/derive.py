@@ -13,6 +13,8 @@ def derive(
         str, Argument(metavar="MODEL", help="One of `tsvmopt models`, or file.py:Name.")
     ],
     settings: Assignments = None,
+    plane: Annotated[int, Option(metavar="0|1", help="Which of the two problems to derive.")] = 0,
+    weighted: Annotated[bool, Option("--weighted", help="Show sample weights.")] = False,
     markdown: Annotated[bool, Option("--markdown", help="Write Markdown.")] = False,
     latex: Annotated[bool, Option("--latex", help="Write LaTeX to paste into a paper.")] = False,
     document: Annotated[bool, Option("--document", help="Write a whole LaTeX document.")] = False,
@@ -28,9 +30,8 @@ def derive(
         import tsvmopt as tv
         from tsvmopt.cli.choices import make_model
 
-        derivation = tv.derive(
-            make_model(model, settings), symbols=assignments(symbols, "--symbol")
-        )
+        chosen, names = make_model(model, settings), assignments(symbols, "--symbol")
+        derivation = tv.derive(chosen, plane=plane, symbols=names, weighted=weighted)
         if latex or document:
             text = derivation.latex(document=document)
         else:

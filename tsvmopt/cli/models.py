@@ -54,7 +54,7 @@ def _list(entries: list[dict[str, Any]]) -> None:
 
 
 def _describe(entry: dict[str, Any]) -> None:
-    print(f"{entry['name']}, for {entry['task']}", entry["description"], sep="\n\n", end="\n\n")
+    print(f"{entry['name']}, for {entry['task']}\n\n{entry['description']}".strip(), end="\n\n")
     ranges = {key: f", in {allowed}" for key, allowed in entry["ranges"].items()}
     defaults = entry["parameters"] | entry["common_parameters"]
     print_fields({key: f"{value!r}{ranges.get(key, '')}" for key, value in defaults.items()})

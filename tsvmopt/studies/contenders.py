@@ -79,9 +79,9 @@ def named_solvers(contenders: Sequence[Contender], folder: Path) -> dict[str, So
 
 
 def default_solvers(problems: Sequence[Problem]) -> dict[str, Solver]:
-    """The installed solvers that can take all the problems."""
+    """The installed solvers that can take all the problems, but for the slow global search."""
     first, *others = (able_solvers(problem) for problem in problems)
-    names = [name for name in first if all(name in able for able in others)]
+    names = [name for name in first if name != "global" and all(name in able for able in others)]
     if not names:
         raise ValueError("no built-in solver can take this model")
     return {name: get_solver(name) for name in names}

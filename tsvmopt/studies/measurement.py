@@ -62,14 +62,14 @@ class Measurement:
         began = perf_counter()
         # As a fit would, so with any screening that the model puts around its solver.
         solutions = [model._solve(problem, seed=model.random_state) for problem in problems]
-        return {"seconds": perf_counter() - began, **_combined(problems, solutions)}
+        return {"seconds": perf_counter() - began, **_combined(solutions)}
 
 
 def worst_status(solutions: Sequence[Solution]) -> str:
     return max((each.status for each in solutions), key=list(Status).index).value
 
 
-def _combined(problems: Sequence[Problem], solutions: Sequence[Solution]) -> Record:
+def _combined(solutions: Sequence[Solution]) -> Record:
     """Sums of what adds up over the problems, and the worst of the rest."""
 
     def each(name: str) -> list[Any]:
@@ -88,7 +88,7 @@ def _combined(problems: Sequence[Problem], solutions: Sequence[Solution]) -> Rec
         return record | {"error": message if status == Status.FAILED else None}
     return record | {
         "objective": sum(each("objective")),
-        "bound": sum(map(_lower_bound, problems, solutions)),
+        "bound": sum(each("dual_objective")),
         "gap": max(each("gap")),
         **dict(zip(Residuals._fields, np.max(each("residuals"), axis=0), strict=True)),
         "n_iter": sum(each("n_iter")),
@@ -100,12 +100,6 @@ def _combined(problems: Sequence[Problem], solutions: Sequence[Solution]) -> Rec
         "used": distinct("solver"),
         "error": None,
     }
-
-
-def _lower_bound(problem: Problem, solution: Solution) -> float:
-    """A local method's dual value belongs to its last convex subproblem, and bounds nothing."""
-    is_global = solution.status is Status.OPTIMAL or solution.solver.startswith("global")
-    return solution.dual_objective if problem.convex or is_global else np.nan
 
 
 @contextmanager

@@ -57,6 +57,10 @@ class Comparison:
     def of_cells(cls, cells: pd.DataFrame) -> Self:
         return cls(complete(cells)[["solver", *COLUMNS, "kkt"]])
 
+    def records(self) -> list[dict[Any, Any]]:
+        """The rows as dictionaries."""
+        return self.frame.astype({"n_iter": "Int64", "finish_steps": "Int64"}).to_dict("records")
+
     def __repr__(self) -> str:
         frame = self.frame
         parts = [table_of(frame, ["solver", *CERTIFICATE]).text()]
@@ -64,7 +68,7 @@ class Comparison:
             caption = "Where each solver stopped, and what tsvmopt's exact finish then added:"
             parts.append(f"{caption}\n{table_of(finished, ['solver', *FINISH]).text()}")
         if len(claims := frame[frame["finish_steps"].isna() & (frame["claimed"] > "")]):
-            parts.append(f"With no finish:\n{table_of(claims, ['solver', 'claimed']).text()}")
+            parts.append(table_of(claims, ["solver", "claimed"]).text())
         if len(troubled := frame[frame["message"] > ""]):
             parts.append(table_of(troubled, ["solver", "status", "message"]).text())
         return "\n\n".join(parts)
@@ -80,10 +84,10 @@ def compare_solvers(
     repeats: int = 1,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Comparison:
-    """Solve the problems of `model.fit(X, y)` with each solver: by default, all that can.
+    """Solve the problems of `model.fit(X, y)` with each solver: names or instances.
 
-    `solvers` are names or instances. `finish=False` shows them without the exact finish. A solver
-    that fails keeps its row, but nothing stops one that hangs: `SolverStudy` has a time limit.
+    By default they are all that can, except `global`. `finish=False` shows them without the exact
+    finish. One that fails keeps its row; to stop one that hangs, use `SolverStudy`.
     """
     check_count(repeats, "repeats", 1)
     model = seeded(model, 0)

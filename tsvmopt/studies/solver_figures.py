@@ -19,6 +19,7 @@ LEAST_GAP = 1e-16
 _MARKERS = "osD^v<>PXph"
 
 Style = dict[str, Any]
+_NO_LINE: Style = {"linestyle": ""}
 
 
 def performance_profile(frame: pd.DataFrame, contest: list[str]) -> Figure:
@@ -52,7 +53,7 @@ def gap_against_time(frame: pd.DataFrame, shown: pd.Series) -> Figure:
             gap, before = (own[key].clip(LEAST_GAP) for key in ("gap", "gap_before_finish"))
             before = before.where(own["finish_steps"] > 0)
             axes.vlines(seconds, gap, before, color=style["color"], linestyle=":", linewidth=0.6)
-            axes.plot(seconds, before, **style, linestyle="", markerfacecolor="white")
+            axes.plot(seconds, before, **style | _NO_LINE, markerfacecolor="white")
             axes.plot(seconds, gap, **style)
     return _finished(figure, styles)
 
@@ -61,9 +62,13 @@ def objective_against_time(frame: pd.DataFrame, shown: pd.DataFrame) -> Figure:
     figure, styles = Figure(layout="constrained"), _styles(frame)
     for axes, runs in _panels(figure, shown, xlabel="seconds", ylabel="objective"):
         for solver, own in runs.groupby("solver", sort=False):
-            axes.plot(own["seconds"], own["objective"], **styles[solver], linestyle="")
+            axes.plot(own["seconds"], own["objective"], **styles[solver] | _NO_LINE)
         if runs["bound"].notna().any():
             axes.axhline(runs["bound"].max(), color="gray", linestyle="--", linewidth=1)
+        # Objectives that differ only by the tolerance should look equal.
+        low, high = axes.get_ylim()
+        margin = 0.005 * max(abs(low), abs(high))
+        axes.set_ylim(low - margin, high + margin)
     return _finished(figure, {solver: styles[solver] for solver in shown["solver"].unique()})
 
 
@@ -73,6 +78,7 @@ def _styles(frame: pd.DataFrame) -> dict[Any, Style]:
         solver: {
             "color": palette[i % len(palette)],
             "marker": _MARKERS[i % len(_MARKERS)],
+            "linestyle": "-" if i < len(palette) else "--",
             "markersize": 5,
             "linewidth": 1.2,
         }
@@ -90,7 +96,7 @@ def _panels(
     figure.set_size_inches(2.6 * columns + 2.2, 2.5 * rows + 0.8)
     for number, (problem, own) in enumerate(problems, 1):
         axes = figure.add_subplot(rows, columns, number, xscale="log", **labels)
-        axes.set_title(literal(fill(str(problem), 38)), fontsize="medium")
+        axes.set_title(literal(fill(str(problem), 28)), fontsize="medium")
         yield axes, own
 
 
@@ -98,11 +104,12 @@ def _finished(figure: Figure, styles: dict[Any, Style]) -> Figure:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         # matplotlib's labels collide on a logarithmic axis that spans about a decade.
-        low, high = axes.get_xlim()
-        if high < 30 * low:
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        for axis in (axes.xaxis, axes.yaxis):
+            low, high = axis.get_view_interval()
+            if axis.get_scale() == "log" and high < 30 * low:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
     handles = [Line2D([], [], **style) for style in styles.values()]
     names = [literal(name) for name in styles]
     figure.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -76,7 +76,8 @@ def _protocol(study: "SolverStudy") -> Iterator[Block]:
         "The built-in solvers, outside ones included, get tsvmopt's whitened form of the problem. "
         "Where finish steps are shown, tsvmopt's exact active-set finish took over from the "
         "solver, and its time is part of the solve. The gap before it is the finish's own "
-        "estimate. A solver that expects the finish may stop early; finish = false shows it alone."
+        "estimate. A solver that expects the finish may stop early; finish = false shows it alone. "
+        "Nonconvex solvers use the finish in their inner solves, where its steps are not counted."
     )
 
 
@@ -154,8 +155,13 @@ def _runs(frame: pd.DataFrame) -> Iterator[Block]:
             f"{first['features']:,} features",
             *(v for k, v in fixed.items() if k not in varied),
         ]
-        columns = [*varied, "solver", *CERTIFICATE, "seconds", "peak_mb", *FINISH]
-        yield table_of(runs, columns, f"runs-{number}", f"{problem}: {', '.join(about)}")
+        caption = f"{problem} ({', '.join(about)})"
+        columns = [*varied, "solver", *CERTIFICATE, "seconds", "peak_mb"]
+        yield table_of(runs, columns, f"runs-{number}", caption)
+        if len(claims := runs[(runs["claimed"] > "") | runs["finish_steps"].notna()]):
+            caption += ": what each solver claimed, and what the finish added"
+            columns = [*varied, "solver", "status", *FINISH]
+            yield table_of(claims, columns, f"finish-{number}", caption)
 
 
 def _troubles(frame: pd.DataFrame) -> Iterator[Block]:
