@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Block, Problem, Role
-from tsvmopt.modeling.subset import RowSubset
+from tsvmopt.modeling.subset import Index, RowSubset
 from tsvmopt.templates.estimator import Training
 from tsvmopt.templates.factory import declare
 from tsvmopt.templates.labels import DeclaredClassifier, votes
@@ -28,6 +28,11 @@ class SignClassifier(DeclaredClassifier):
         if self.one_vs_one_:
             return votes(self._pairs(), margins, len(self.classes_))
         return margins[:, 0] if len(self.classes_) == 2 else margins
+
+    @property
+    def selected_features_(self) -> Index:
+        """The positions of the features that a linear model reads, in any plane."""
+        return np.flatnonzero(self.coef_.any(axis=0))
 
     def _blocks(self, rows: Block, positive: int) -> list[Block]:
         """The declaration's row blocks, from the rows of one contest."""
