@@ -212,6 +212,15 @@ class Expr:
             total += Expr((self.rows, tail.rows), [(head, 1)]) @ (signed(tail) if head else tail)
         return total
 
+    def factored(self) -> Expr:
+        """`c e'x - c e'y` as `c e'(x - y)`, for print."""
+        groups: dict[tuple[Word, Scalar], Expr] = {}
+        for word, k in self.terms.items():
+            sign = -1 if k.could_extract_minus_sign() else 1
+            key = (word[:1], sign * k)
+            groups[key] = groups.get(key, Expr(self.shape)) + Expr(self.shape, [(word, sign)])
+        return sum((each.collected() * k for (_, k), each in groups.items()), Expr(self.shape))
+
 
 def _varies(word: Word) -> bool:
     return any(isinstance(atom, Symbol) and atom.is_variable for atom, _ in word)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import sympy
@@ -12,7 +12,6 @@ from tsvmopt.duality.derivation.algebra import (
     Expr,
     Relation,
     Symbol,
-    apply,
     bracket,
     number,
     zero,
@@ -20,8 +19,9 @@ from tsvmopt.duality.derivation.algebra import (
 from tsvmopt.duality.derivation.document import Display, Prose, Section, listed
 from tsvmopt.duality.derivation.dual import Dual
 from tsvmopt.duality.derivation.instance import Instance
+from tsvmopt.duality.derivation.nonconvex import difference, integer_form
 from tsvmopt.duality.derivation.notation import Notation
-from tsvmopt.duality.derivation.primal import Primal, Tangent
+from tsvmopt.duality.derivation.primal import Primal
 from tsvmopt.duality.derivation.printing import Show
 from tsvmopt.duality.derivation.work import Work, displayed
 from tsvmopt.losses import Vector
@@ -38,9 +38,9 @@ class Appendix(Work):
         self.dual_variables = self.dual.program.variables
         self.claims = []
         self.model = list(self._model())
-        sections = {
-            "Convex minus convex": self._difference,
-            "Mixed-integer form": self._integer_form,
+        sections: dict[str, Callable[[], Blocks]] = {
+            "Convex minus convex": lambda: difference(self.primal, self.claims),
+            "Mixed-integer form": lambda: integer_form(self.primal, self.claims),
             "Convex subproblem" if not self.primal.convex else "Primal problem": self._primal,
             "Lagrangian": self._lagrangian,
             "KKT conditions": self._kkt,
@@ -63,6 +63,10 @@ class Appendix(Work):
     def to_cvxpy(self, at: Instance) -> Any:
         return at.to_cvxpy(self.dual.program)
 
+    @property
+    def _subject(self) -> str:
+        return "primal problem" if self.primal.convex else "subproblem"
+
     def _claim(self, claims: Sequence[Any]) -> Display:
         self.claims += claims
         return Display([(None, each) for each in claims])
@@ -76,63 +80,6 @@ class Appendix(Work):
             yield Prose(
                 "The model's constraint {} has been substituted.", Relation(b.expr, "=", value)
             )
-
-    def _difference(self) -> Blocks:
-        for loss in dict.fromkeys(tangent.loss for tangent in self.primal.tangents):
-            difference = Show("=", loss.whole, Show("-", loss.convex, loss.subtracted))
-            yield Prose(
-                "The loss {} is not convex, but {} with the convex", loss.whole, difference
-            ) + Prose("functions")
-            yield Display(loss.halves, "=")
-
-    def _integer_form(self) -> Blocks:
-        tangents = self.primal.tangents
-        if self.primal.prices or not tangents or not all(each.loss.lines for each in tangents):
-            return
-        fresh, letter = self.constants.names.fresh, self.constants.letter
-        stated, r, i, j = self.primal.stated, self.primal.losses.r, letter("i"), letter("j")
-        by_rows = {id(each.rows): each for each in tangents}
-        objective, choices, tables, members = stated.objective, [], [], []
-        for rows, value in self.primal.summands:
-            if tangent := by_rows.get(id(rows)):
-                p, slopes, heights = (Symbol(fresh(each), value.shape) for each in ("p", "a", "d"))
-                objective += self._chosen(tangent, p, slopes, heights) - value
-                choices.append(p)
-                lines = list(zip(*tangent.loss.lines, strict=True))
-                tables += [
-                    (slopes, Show("tuple", list(lines[0]))),
-                    (heights, Show("tuple", list(lines[1]))),
-                ]
-                members.append(Show("member", Show("at", p, i), list(range(1, len(lines[0]) + 1))))
-                line = Show("+", Show("times", Show("at", slopes, j), r), Show("at", heights, j))
-                largest = Show(
-                    "=", Show("apply", tangent.loss.subtracted, r), Show("greatest", j, line)
-                )
-                yield Prose(
-                    "The subtracted function is the largest of some lines: {}, with", largest
-                )
-                yield Display(tables[-2:], "=")
-        yield Prose("An integer for each row picks its line, so the model is exactly")
-        constraints: list[Any] = [*stated.constraints, *members]
-        yield displayed(
-            stated._replace(
-                variables=stated.variables + choices, objective=objective, constraints=constraints
-            )
-        )
-        yield Prose(
-            "Here a vector indexed by {} has an entry for each row. For fixed integers the problem "
-            "is convex; for a fixed plane, the best line of each row is the one that its residual "
-            "lies on. Alternating between the two is the procedure of the next section.",
-            choices[0],
-        )
-
-    def _chosen(self, tangent: Tangent, p: Symbol, slopes: Symbol, heights: Symbol) -> Expr:
-        rows, r = tangent.rows, tangent.rows.residual
-        assert tangent.loss.convex is not None
-        a, d = (Symbol(x.name, r.shape, shown=Show("at", x, p)).expr for x in (slopes, heights))
-        metric, r = self.constants.diagonal(rows.weights), r.constant + r.varying
-        kept = rows.weights.T @ apply(tangent.loss.convex, r)
-        return (kept - a.T @ metric @ bracket(r) - rows.weights.T @ d) * rows.factor
 
     def _primal(self) -> Blocks:
         program, tangents = self.primal.program, self.primal.tangents
@@ -171,6 +118,7 @@ class Appendix(Work):
                 f"With the multiplier{_s(multipliers)} {{}}, the Lagrangian is", multipliers
             )
             yield Display([(Show("lagrangian"), self.primal.lagrangian)], "=")
+            self.claims.append(Relation(self.primal.lagrangian, "=", self.primal.program.objective))
         else:
             yield Prose(
                 "There are no constraints, so the Lagrangian {} is the objective.",
@@ -210,7 +158,8 @@ class Appendix(Work):
     def _dual(self) -> Blocks:
         dual, program = self.dual, self.dual.program
         text = Prose("")
-        if merged := [each for part in self.primal.parts for each in part.merged]:
+        merged = [each for part in self.primal.parts for each in part.merged]
+        if merged := [each for each in merged if next(each.symbols()) in dual.multipliers]:
             self.claims += merged
             text = Prose("Put") + listed([Prose("{}", each) for each in merged], ",")
         for matrix, ridges in dual.matrices:
@@ -236,7 +185,13 @@ class Appendix(Work):
                     "At {}, a quotient is zero if its numerator is, and else infinite.",
                     Show("=", price, 0),
                 )
-        yield Prose("Constants are kept, so its optimal value is that of the primal problem.")
+        text = Prose(f"Constants are kept, so its optimal value is that of the {self._subject}.")
+        for label, symbols in self.constants.labelled.items():
+            if symbols := [each for each in symbols if each in dual.multipliers]:
+                text += Prose(
+                    f"The term {{}} has the multiplier{_s(symbols)} {{}}.", label, symbols
+                )
+        yield text
         self.claims += program.constraints
         self.claims.append(Relation(self.primal.program.objective, "=", program.objective))
 
@@ -247,9 +202,7 @@ class Appendix(Work):
             return Prose("The dual below holds only if this matrix is not singular.")
         if scalars.is_positive(weight):
             return Prose("It is positive definite.")
-        return Prose(
-            "It is positive definite if {}; the dual below needs its inverse.", Show(">", weight, 0)
-        )
+        return Prose("The dual below needs its inverse, which exists if {}.", Show(">", weight, 0))
 
     def _conjugates(self) -> list[tuple[Any, Any]]:
         rows: list[tuple[Any, Any]] = []
@@ -306,7 +259,9 @@ class Appendix(Work):
                 "constraints, add those that fail, and repeat."
             )
         if self.dual.row_rules:
-            yield Prose("At a solution, the side that a row is on fixes its multiplier:")
+            yield Prose(
+                f"At a solution of the {self._subject}, the side that a row is on fixes its multiplier:"
+            )
             yield self._claim(self.dual.row_rules)
             yield Prose(
                 "So the problem may be solved on a working set of rows, with the multipliers of "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cmp_to_key
 from itertools import pairwise
 
@@ -27,8 +28,13 @@ def joined(cases: Cases) -> Scalar:
 
 
 def of_table(table: Table, r: sympy.Symbol) -> Cases:
-    formulas = [sympy.collect(sympy.expand(value_at(piece, r)), r) for piece in table.pieces]
-    return Cases(r, table.knots, formulas)
+    def shortest(piece: Sequence[Scalar]) -> Scalar:
+        plain = sympy.collect(sympy.expand(value_at(piece, r)), r)
+        if plain.has(sympy.Float) or plain.atoms(sympy.Function):
+            return plain
+        return min(plain, sympy.factor(plain), key=sympy.count_ops)
+
+    return Cases(r, table.knots, list(map(shortest, table.pieces)))
 
 
 def as_table(cases: Cases) -> Table | None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
-from itertools import chain, count
+from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -24,7 +23,8 @@ from tsvmopt.duality.derivation.algebra import (
 )
 from tsvmopt.duality.derivation.document import Prose
 from tsvmopt.duality.derivation.instance import Instance
-from tsvmopt.duality.derivation.printing import Latex, Show
+from tsvmopt.duality.derivation.names import Names
+from tsvmopt.duality.derivation.printing import Show
 from tsvmopt.duality.derivation.scalars import Known, Scalars, exact
 from tsvmopt.modeling.binding import Binding
 from tsvmopt.modeling.parameters import ParameterSpec, Range
@@ -57,38 +57,6 @@ _SYMPY: dict[Any, Callable[..., Any]] = {each: each for each in _ARITHMETIC} | {
 }
 
 
-class Names:
-    """No two symbols print alike. The user's own names are served first."""
-
-    def __init__(self, reserved: Iterable[str]) -> None:
-        self._look = Latex({}).name
-        self.taken = {self._look(name): name for name in reserved}
-        self._promised: set[str] = set()
-
-    def promise(self, names: Iterable[str]) -> None:
-        """Keep these for whoever asks to `release` them."""
-        self._promised |= {self.claim(name) for name in names if self.is_free(name)}
-
-    def release(self, name: str) -> bool:
-        promised = name in self._promised
-        self._promised.discard(name)
-        return promised
-
-    def is_free(self, name: str) -> bool:
-        return self._look(name) not in self.taken
-
-    def fresh(self, choices: str, index: object = None) -> str:
-        """The first free one of the choices, which are separated by spaces."""
-        letters = choices.split()
-        wanted = letters if index is None else [f"{each}_{index}" for each in letters]
-        name = next(filter(self.is_free, chain(wanted, (f"{letters[0]}_{n}" for n in count(1)))))
-        return self.claim(name)
-
-    def claim(self, name: str) -> str:
-        self.taken[self._look(name)] = name
-        return name
-
-
 class Constants:
     def __init__(
         self,
@@ -106,6 +74,8 @@ class Constants:
         self.axes = {rows: Axis(_length_of(rows)) for rows in blocks}
         self.rows: dict[RowBlock, Symbol] = {}
         """The printed name of each block."""
+        self.labelled: dict[str, list[Symbol]] = {}
+        """The multipliers of each term whose name is a word."""
         self._made: dict[Any, Any] = {}
         self._kept: list[Any] = []
 
@@ -209,7 +179,7 @@ class Constants:
             return np.ravel(evaluate(quantity, at.binding)) * np.ones(axis.length(at))
 
         def make() -> Expr:
-            symbol = Symbol(self.names.fresh("d a"), (axis, ONE), entries)
+            symbol = Symbol(self.names.serial("d a"), (axis, ONE), entries)
             return self.introduce(symbol.expr, "{} is the vector {}", show(quantity))
 
         return self._named(quantity, axis, make)
@@ -221,7 +191,7 @@ class Constants:
 
         def make() -> Expr:
             shape = (Axis(lambda at: entries(at).shape[0]), columns)
-            symbol = Symbol(self.names.fresh("D"), shape, entries)
+            symbol = Symbol(self.names.serial("D"), shape, entries)
             return self.introduce(symbol.expr, "{} is the matrix {}", show(quantity))
 
         if not isinstance(quantity, Node) and np.ndim(quantity) == 1:
@@ -239,7 +209,7 @@ class Constants:
 
         single = isinstance(index, int | np.integer)
         shape: Shape = (ONE if single else axis or Axis(lambda at: rows(at).shape[0]), columns)
-        symbol = Symbol(self.names.fresh("E"), shape, rows, picks=True)
+        symbol = Symbol(self.names.serial("E"), shape, rows, picks=True)
         self.notes.append(Prose("{} is the matrix that picks", symbol) + what)
         return symbol.expr
 
@@ -259,7 +229,12 @@ class Constants:
 
         def make() -> Expr:
             letter, _, index = vector.name.partition("_")
-            name = self.names.fresh(letter.upper() if len(letter) == 1 else "W", index or None)
+            capital = len(letter) == 1
+            name = (
+                self.names.fresh(letter.upper(), index or None)
+                if capital
+                else self.names.serial("W")
+            )
             matrix = Symbol(name, (axis, axis), symmetric=True, diagonal_of=vector)
             self.notes.append(Prose("{}", Show("=", matrix, Show("diagonal", vector))))
             return matrix.expr

@@ -42,7 +42,8 @@ def derive(
             f"derive takes a declared model, such as tv.TWSVM or tv.TWSVM(c=2), not {model!r}"
         )
     model = model() if isinstance(model, type) else model
-    setting = Setting(model.declaration, model.get_params(), plane, weighted)
+    kind = model.__sklearn_tags__().estimator_type
+    setting = Setting(model.declaration, model.get_params(), plane, weighted, kind)
     return Derivation(setting, eliminate, symbols or {})
 
 
@@ -62,12 +63,14 @@ class Derivation:
         self._work: Work = Eigenproblem(notation) if ratio else Appendix(notation, eliminate)
         model = Section("Model", [setting.introduction(notation, self._work), *self._work.model])
         self._document = Document(setting.title(), [model, *self._work.sections])
-        self._renamed = self._checked_names(symbols)
+        self._names = notation.constants.names.settled()
+        chosen = self._checked_names(symbols)
+        self._renamed = {key: chosen.get(name, name) for key, name in self._names.items()}
 
     @property
     def symbols(self) -> list[str]:
         """The names that `derive(symbols=...)` can change."""
-        return list(self._notation.constants.names.taken.values())
+        return list(self._names.values())
 
     def __str__(self) -> str:
         return self._document.text(self._renamed)

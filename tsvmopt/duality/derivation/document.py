@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from tsvmopt.duality.derivation.printing import BREAK, Latex, Printer
 
 _TEXT_WIDTH = 88
-_PAGE_WIDTH = 66  # in printed characters of a formula
-_PACKED_WIDTH = 56
+_PAGE_WIDTH = 68  # in printed characters of a formula
+_PACKED_WIDTH = 62
 _LATEX_ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
     char: rf"\text{name}{{}}"
     for char, name in zip(
@@ -125,7 +125,7 @@ class Document(NamedTuple):
         return "\n\n".join(blocks) + "\n"
 
 
-def _lines(formula: str, width: int, measure: Callable[[str], int]) -> Iterator[str]:
+def _lines(formula: str, width: float, measure: Callable[[str], float]) -> Iterator[str]:
     line, *chunks = formula.split(BREAK)
     for chunk in chunks:
         if measure(line + chunk) > width:
@@ -135,45 +135,50 @@ def _lines(formula: str, width: int, measure: Callable[[str], int]) -> Iterator[
     yield line
 
 
-def _rows(display: Display, printer: Printer) -> list[tuple[str, str]]:
-    """Each row's label and formula. Short conditions go side by side."""
-    latex = isinstance(printer, Latex)
-    measure, gap = (_printed_length, r" \qquad ") if latex else (len, "   ")
+def _rows(
+    display: Display, printer: Printer, width: float, measure: Callable[[str], float], gap: str
+) -> Iterator[tuple[str, list[str]]]:
+    """Each label with its formula's lines. Short conditions go side by side."""
     rows: list[tuple[str, str]] = []
-    for label, formula in display.rows:
+    labels = ["" if label is None else printer.inline(label) for label, _ in display.rows]
+    width -= max(map(measure, labels))
+    room = min(width - 6, _PACKED_WIDTH)
+    for label, (_, formula) in zip(labels, display.rows, strict=True):
         text = printer(formula)
-        joins = label is None and len(rows) >= display.packed_from > 0
-        if joins and measure(f"{rows[-1][1]}xxxx{text}") <= _PACKED_WIDTH:
-            rows[-1] = (rows[-1][0], f"{rows[-1][1]},{gap}{text}")
+        both = f"{rows[-1][1]},{gap}{text}".replace(BREAK, "") if rows else ""
+        if not label and len(rows) >= display.packed_from > 0 and measure(both) <= room:
+            rows[-1] = (rows[-1][0], both)
         else:
-            rows.append(("" if label is None else printer.inline(label), text))
-    return rows
+            rows.append((label, text))
+    return ((label, list(_lines(text, width, measure))) for label, text in rows)
 
 
 def _text_display(display: Display, printer: Printer) -> str:
-    rows = _rows(display, printer)
+    rows = list(_rows(display, printer, _TEXT_WIDTH - 7, len, "   "))
     indent = max(len(label) for label, _ in rows)
     joint = f" {display.joint} " if display.joint else "  " * bool(indent)
     lines = []
-    for label, formula in rows:
+    for label, (first, *more) in rows:
         start = f"    {label:<{indent}}{joint}"
-        first, *more = _lines(formula, max(_TEXT_WIDTH - len(start), 50), len)
         lines += [start + first, *(" " * len(start) + line for line in more)]
     return "\n".join(lines)
 
 
-def _printed_length(latex: str) -> int:
-    unseen = r"\\(mathrm|frac|left|right|top|operatorname|,)|[{}^_ ]"
-    return len(re.sub(r"\\[a-zA-Z]+", "x", re.sub(unseen, "", latex))) + 2 * latex.count(" + ")
+def _printed_length(latex: str) -> float:
+    """Roughly, in letters. Operators stand in space, and a subscript is small."""
+    wide = len(re.findall(r" [-+=<>] |\\[lg]e ", latex)) * 1.7 + latex.count("quad") * 2.5
+    seen = re.sub(r"\\(mathrm|frac|left|right|operatorname|,)|[{}^_ \0]", "", latex)
+    return len(re.sub(r"\\[a-zA-Z]+", "x", seen)) + wide - 0.3 * latex.count("_")
 
 
 def _aligned(display: Display, printer: Printer, stop: str) -> str:
-    found, rows = _rows(display, printer), []
-    for index, (label, formula) in enumerate(found, start=1):
+    found, rows = list(_rows(display, printer, _PAGE_WIDTH, _printed_length, r" \qquad ")), []
+    for index, (label, lines) in enumerate(found, start=1):
         joint = f" &{display.joint} " if display.joint else r"\quad & " if label else "& "
-        lines = _lines(formula, _PAGE_WIDTH - _printed_length(label), _printed_length)
         is_objective = index == 1 and label and not display.joint
         end = stop if index == len(found) else "" if is_objective else ","
+        # After an alignment mark, TeX would space a leading minus as a subtraction.
+        lines[0] = re.sub("^-", "{-}", lines[0])
         rows.append(label + joint + " \\\\\n&\\qquad {}".join(lines) + end)
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
 

@@ -69,7 +69,7 @@ class Dual:
         constraints = [balanced(each, "=") for each in self.equations if each] + self.limits
         constraints += [Relation(number(price), ">=", zero()) for price in self.primal.prices]
         variables = [*self.staying, *self.multipliers, *self.primal.prices]
-        return Program("max", variables, self.objective, constraints)
+        return Program("max", variables, self.objective.factored(), constraints)
 
     def _choose_form(self, eliminate: bool | None) -> None:
         scalars, variables = self.constants.scalars, self.notation.variables
@@ -153,7 +153,7 @@ class Dual:
     def _replace(self, y: Symbol, value: Expr) -> None:
         self.multipliers.remove(y)
         if y.shape[0] is not ONE and value:
-            name = self.constants.names.fresh("g")
+            name = self.constants.names.serial("g")
             self.abbreviations.append(Symbol(name, y.shape, definition=value.collected()))
             value = self.abbreviations[-1].expr
         self.limits = [_tidied(each.substitute(y, value)) for each in self.limits]

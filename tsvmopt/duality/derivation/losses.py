@@ -114,14 +114,16 @@ class Losses:
 
     @property
     def r(self) -> sympy.Symbol:
-        return sympy.Symbol(self.constants.letter("r z").name, real=True)
+        return sympy.Symbol(
+            self.constants.once("r", lambda: self.constants.names.serial("r q")), real=True
+        )
 
     @property
     def s(self) -> sympy.Symbol:
         return sympy.Symbol(self.constants.letter("s z").name, real=True)
 
     def _from_table(self, table: Table) -> SymbolicLoss:
-        name = self.constants.names.fresh("ell")
+        name = self.constants.names.serial("ell")
         loss = SymbolicLoss(Function(name, lambda at, r: _at(table, at)(r)))
         loss.definition = [self._defined(loss.whole, self._shown(table))]
         if is_convex(table, self.scalars):
@@ -149,7 +151,7 @@ class Losses:
 
     def _from_formula(self, term: DeclaredTerm, sign: int) -> SymbolicLoss:
         """The kinks go into a table. What is left is kept if it is convex, or else bounded."""
-        r, name, cut = self.r, self.constants.names.fresh("ell"), self._cases(term, sign)
+        r, name, cut = self.r, self.constants.names.serial("ell"), self._cases(term, sign)
         formula, written = cases.joined(cut), self._formula(term, sign)
         loss = SymbolicLoss(Function(name, numeric(formula, r)))
         shown = cut if written.has(sympy.Piecewise) else written
@@ -180,7 +182,7 @@ class Losses:
             curved = remainder + added * r**2 / 2
         if curved != 0 and loss.curvature == 0:
             if curved != formula:
-                name = self.constants.names.fresh("chi")
+                name = self.constants.names.serial("chi")
                 loss.definition.append(self._defined(Function(name, numeric(curved, r)), curved))
             loss.smooth = smooth_loss(name, curved, r, self.s, self.scalars)
         if least >= 0 and not falling.knots:
@@ -208,9 +210,8 @@ class Losses:
         subtracted: tuple[Any, Callable[..., Any]],
         slope: Callable[..., Any],
     ) -> None:
-        index = loss.whole.name.partition("_")[2] or None
-        loss.convex = Function(self.constants.names.fresh("phi", index), convex[1])
-        loss.subtracted = Function(self.constants.names.fresh("psi", index), subtracted[1])
+        loss.convex = Function(self.constants.names.serial("phi"), convex[1])
+        loss.subtracted = Function(self.constants.names.serial("psi"), subtracted[1])
         loss.subtracted_slope = Function(loss.subtracted.name, slope, "slope")
         by_difference = Show("-", *(Show("apply", f, self.r) for f in (loss.convex, loss.whole)))
         loss.halves = [

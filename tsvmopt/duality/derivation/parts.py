@@ -30,7 +30,6 @@ from tsvmopt.duality.derivation.algebra import (
 from tsvmopt.duality.derivation.constants import Constants
 from tsvmopt.duality.derivation.formulas import SmoothLoss
 from tsvmopt.duality.derivation.instance import Instance
-from tsvmopt.duality.derivation.printing import is_letter
 from tsvmopt.losses import BoxPiece, Vector
 
 
@@ -103,31 +102,28 @@ class Part:
 
 
 class Letters:
-    """Fresh symbols for one part. A term's own name goes to its variable in the dual."""
+    """Symbols for one term. If it is named by a letter, that goes to its variable in the dual."""
 
-    def __init__(self, constants: Constants, label: str | None, index: int | None = None) -> None:
-        self.names, self.label, self.index = constants.names, label, index
+    def __init__(self, constants: Constants, label: str | None, alone: bool = True) -> None:
+        self.constants, self.label, self.alone = constants, label, alone
 
     def __call__(self, choices: str, axis: Axis) -> Symbol:
-        return Symbol(self.names.fresh(choices, self.index), (axis, ONE))
+        return Symbol(self.constants.names.serial(choices), (axis, ONE))
 
     def dual(self, choices: str, axis: Axis) -> Symbol:
-        if self.label is None:
-            return self(choices, axis)
-        name = self.label if is_letter(self.label) else f"mu_{self.label}"
-        if self.index is not None:
-            name += f"{'_' * name.isalpha()}{self.index}"
-        if self.names.is_free(name) or self.names.release(name):
-            return Symbol(self.names.claim(name), (axis, ONE))
-        return self(choices, axis)
+        name = self.label and self.constants.names.redeem(self.label, self.alone)
+        symbol = Symbol(name, (axis, ONE)) if name else self(choices, axis)
+        if self.label and not name:
+            self.constants.labelled.setdefault(self.label, []).append(symbol)
+        return symbol
 
 
-def box_part(constants: Constants, rows: Weighted, box: BoxPiece, index: int | None) -> Part:
+def box_part(constants: Constants, rows: Weighted, box: BoxPiece, alone: bool = True) -> Part:
     """`max over lower <= s <= upper of s (r - knot) - softness s^2 / 2`, for each row.
 
     That is the least `zeta^2 / (2 softness) + max(lower t, upper t)` with `t = r - knot - zeta`.
     """
-    axis, letters, part = rows.residual.rows, Letters(constants, rows.label, index), Part()
+    axis, letters, part = rows.residual.rows, Letters(constants, rows.label, alone), Part()
     free = box.lower.is_infinite and box.upper.is_infinite
     # Papers keep a multiplier positive, and write a square's constraint as `zeta = r`.
     sign = -1 if box.upper == 0 or (free and box.softness != 0) else 1
@@ -195,7 +191,7 @@ def box_part(constants: Constants, rows: Weighted, box: BoxPiece, index: int | N
         low, high = at.scalar(lower), at.scalar(upper)
         y = sign * (rows.multipliers(at, multipliers) - caps * at.scalar(box.origin))
         # One of several pieces takes its share. A loss's only piece is judged as it was given.
-        if index is not None:
+        if not alone:
             y = np.clip(y, _bound(low, caps), _bound(high, caps))
         at[dual] = y
         if zeta:

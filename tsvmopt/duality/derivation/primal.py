@@ -96,11 +96,12 @@ class Primal:
     def program(self) -> Program:
         objective, budgets = self._unpriced(self._costs)
         constraints = [each for part in self.parts for each in part.constraints]
-        return Program("min", self.variables, objective, budgets + constraints)
+        return Program("min", self.variables, objective.factored(), budgets + constraints)
 
     @property
     def lagrangian(self) -> Expr:
         objective, budgets = self._unpriced(self._costs)
+        objective = objective.factored()
         for price, budget in zip(self.prices, budgets, strict=True):
             objective += bracket(budget.sides[0] - budget.sides[1]) * price
         pairs = (pair for part in self.parts for pair in part.pairs)
@@ -110,7 +111,7 @@ class Primal:
     def _costs(self) -> Expr:
         costs = [each.value for each in self.all_squares]
         costs += [cost for part in self.parts for _, cost, _ in part.curved]
-        costs += [*(part.cost for part in self.parts), self.linear.varying, self.linear.constant]
+        costs += [*(part.cost for part in self.parts), self.linear]
         return sum(costs, zero())
 
     def _unpriced(self, costs: Expr) -> tuple[Expr, list[Relation]]:
@@ -134,7 +135,7 @@ class Primal:
         """Give every other square a slack variable, and so a multiplier."""
         moved = [each for each in self.squares if not keep(each[1])]
         self.squares = [each for each in self.squares if keep(each[1])]
-        self.parts[:0] = [box_part(self.constants, rows, box, None) for rows, _, box in moved]
+        self.parts[:0] = [box_part(self.constants, rows, box) for rows, _, box in moved]
 
     def _add(self, name: str, term: DeclaredTerm) -> None:
         if isinstance(term, Comparison):
@@ -201,7 +202,9 @@ class Primal:
         if loss.subtracted:
             tangent = self._tangent(rows, loss)
             self.tangents.append(tangent)
-            self.linear += (tangent.constant.expr - tangent.slope.expr.T @ metric @ r) * rows.factor
+            self.linear += (
+                -tangent.slope.expr.T @ metric @ r + tangent.constant.expr
+            ) * rows.factor
             rows = _shifted(rows, metric @ tangent.slope.expr * rows.factor)
         # Beside a table, the curved part takes its own slope and leaves the table the rest.
         slope = apply(loss.smooth.slope, r) if loss.smooth else r * loss.curvature
@@ -221,7 +224,7 @@ class Primal:
         def direction(at: Instance) -> Vector:
             return Norm().subgradient(at.vector(now.expr))
 
-        unit = Symbol(self.constants.names.fresh("v"), now.shape, direction)
+        unit = Symbol(self.constants.names.serial("v"), now.shape, direction)
         sentence = "{} is the unit vector along {} at the current point"
         self.linear -= (
             self.constants.introduce(unit.expr, sentence, rows.residual).T
@@ -236,7 +239,7 @@ class Primal:
             return there(r)
 
         self.convex = False
-        return Symbol(self.constants.names.fresh("z"), r.shape, residuals)
+        return Symbol(self.constants.names.serial("z"), r.shape, residuals)
 
     def _add_split(self, rows: Weighted, split: Split) -> Expr:
         """Returns the part of the term that needs no slack."""
@@ -244,25 +247,24 @@ class Primal:
         ones = constants.ones(r.rows)
         value = cap.T @ (r * split.slope + ones * split.level)
         self.linear += value
-        for index, box in enumerate(split.pieces, start=1):
+        for box in split.pieces:
             if box.softness != 0 and box.lower.is_infinite and box.upper.is_infinite:
                 metric = constants.diagonal(rows.weights)
                 square = Square(rows.factor / box.softness, r - ones * box.knot, metric)
                 self.squares.append((rows, square, box))
                 value += square.value
             else:
-                several = len(split.pieces) > 1
-                self.parts.append(box_part(constants, rows, box, index if several else None))
+                self.parts.append(box_part(constants, rows, box, len(split.pieces) == 1))
         return value
 
     def _tangent(self, rows: Weighted, loss: SymbolicLoss) -> Tangent:
         assert loss.subtracted and loss.subtracted_slope
-        fresh, shape = self.constants.names.fresh, rows.residual.shape
+        serial, shape = self.constants.names.serial, rows.residual.shape
         now = self._at_current_point(rows.residual)
-        slope = Symbol(fresh("v"), shape, definition=apply(loss.subtracted_slope, now.expr))
+        slope = Symbol(serial("v"), shape, definition=apply(loss.subtracted_slope, now.expr))
         height = rows.weights.T @ apply(loss.subtracted, now.expr)
         offset = slope.expr.T @ self.constants.diagonal(rows.weights) @ now.expr - height
-        return Tangent(rows, loss, now, slope, Symbol(fresh("h"), (ONE, ONE), definition=offset))
+        return Tangent(rows, loss, now, slope, Symbol(serial("h"), (ONE, ONE), definition=offset))
 
 
 def weighted_rows(notation: Notation, name: str, term: DeclaredTerm) -> Weighted:

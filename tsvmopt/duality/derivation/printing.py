@@ -26,12 +26,14 @@ from tsvmopt.duality.derivation.algebra import (
 BREAK = "\0"
 """Marks where a long formula may continue on the next line."""
 
+_UNBROKEN = 60
+
 _SMALL = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma "
 _SMALL += "tau upsilon phi chi psi omega ell"
 _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 LETTERS = {name: f"\\{name}" for name in f"{_SMALL} {_CAPITAL}".split()}
 LETTERS |= {"epsilon": r"\varepsilon", "lam": r"\lambda", "eps": r"\varepsilon"}
-_NAME = re.compile(r"(?P<base>[^\W\d_]+)(?:_(?P<word>\w+)|(?P<digits>\d+))?(?P<star>\*?)")
+_NAME = re.compile(r"(?P<base>[^\W\d_]+)(?:_(?P<word>.+?)|(?P<digits>\d+))?(?P<star>\*?)")
 _MATH_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", " ": r"\ "} | {
     char: f"\\{char}" for char in "#$%&_{}"
 }
@@ -60,8 +62,8 @@ _TEMPLATES = {
     "derivative": ("dL/d{}", r"\partial\mathcal{{L}}/\partial {}"),
     "implies": ("{}  =>  {}", r"{} \quad\Longrightarrow\quad {}"),
     "semidefinite": ("{} is positive semidefinite", r"{} \succeq 0"),
-    "min": ("minimise over {}", r"\min_{{{}}}"),
-    "max": ("maximise over {}", r"\max_{{{}}}"),
+    "min": ("min over {}:", r"\min_{{{}}}"),
+    "max": ("max over {}:", r"\max_{{{}}}"),
     "subject": ("subject to", r"\text{{s.t.}}"),
     "largest": ("max({})", r"\max\{{{}\}}"),
     "supremum": ("sup over {} of {}", r"\sup_{{{}}}\,{}"),
@@ -194,14 +196,15 @@ class Printer:
             text = self(atom.arguments[0])
         elif atom.kind == "inverse":
             text = self._raise("inverse", self.inline(atom.arguments[0]))
-        elif atom.kind == "bracket":
-            text = f"({self(atom.arguments[0])})"
-            long = len(atom.arguments[0]) > 5 or atom.shape[0] is ONE
-            text = text if long else text.replace(BREAK, "")
         else:
             names = [self(atom.function)] if atom.function else []
-            text = self.fill(atom.kind, *names, *map(self.inline, atom.arguments))
+            text = self.fill(atom.kind, *names, *map(self._argument, atom.arguments))
         return self._raise("transpose", text) if factor.transposed else text
+
+    def _argument(self, expr: Expr) -> str:
+        """Only a long one may be broken."""
+        text = self(expr)
+        return text if len(Printer(self.renamed)(expr)) > _UNBROKEN else text.replace(BREAK, "")
 
     def _raise(self, kind: str, text: str) -> str:
         return self.fill(kind, text)
@@ -267,18 +270,24 @@ def _character(char: str) -> str:
     return rf"\mbox{{{char}}}" if "À" <= char <= "ÿ" else rf"\mbox{{[U+{ord(char):04X}]}}"
 
 
+def _added_first(terms: list[Scalar]) -> list[Scalar]:
+    """`r - epsilon` and `1 - tau`, where SymPy would open with the minus."""
+    return sorted(terms, key=lambda term: term.could_extract_minus_sign())
+
+
 class _TextScalars(StrPrinter):
     def __init__(self, printer: Printer) -> None:
         super().__init__()
         self.printer = printer
 
+    def _as_ordered_terms(self, expr: Scalar, order: Any = None) -> list[Scalar]:
+        return _added_first(expr.as_ordered_terms())
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         return self.printer.name(symbol.name)
 
-    _print_Dummy = _print_Symbol
-
     def _print_Float(self, value: sympy.Float) -> str:
-        return f"{float(value):.10g}"
+        return f"{float(value):.8g}"
 
 
 class _LatexScalars(LatexPrinter):
@@ -286,14 +295,15 @@ class _LatexScalars(LatexPrinter):
         super().__init__({"mul_symbol": r"\,"})
         self.printer = printer
 
+    def _as_ordered_terms(self, expr: Scalar, order: Any = None) -> list[Scalar]:
+        return _added_first(expr.as_ordered_terms())
+
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         text = self.printer.name(symbol.name)
         return f"{{{text}}}" if text.endswith("^*") else text
 
-    _print_Dummy = _print_Symbol
-
     def _print_Float(self, value: sympy.Float) -> str:
-        digits, _, power = f"{float(value):.10g}".partition("e")
+        digits, _, power = f"{float(value):.8g}".partition("e")
         return rf"{digits} \cdot 10^{{{int(power)}}}" if power else digits
 
     def _print_ExpBase(self, value: sympy.Expr, exp: str | None = None) -> str:

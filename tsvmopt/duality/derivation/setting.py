@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from tsvmopt.duality.derivation.constants import Constants, Names
+from tsvmopt.duality.derivation.constants import Constants
 from tsvmopt.duality.derivation.document import Prose, listed
+from tsvmopt.duality.derivation.names import Names
 from tsvmopt.duality.derivation.notation import Layout, Notation
 from tsvmopt.duality.derivation.printing import Show, is_letter
 from tsvmopt.duality.derivation.work import Work
@@ -24,6 +25,8 @@ class Setting:
     """All of the estimator's."""
     plane: int
     weighted: bool
+    kind: str | None
+    """scikit-learn's type of the estimator."""
 
     def __post_init__(self) -> None:
         self.declaration.check(self.params)
@@ -138,7 +141,8 @@ class Setting:
         for each in notation.trace.arguments:
             if isinstance(each, Target):
                 axis = notation.constants.axes[each.rows]
-                text += Prose("Their targets are {}.", notation.constants.vector(each, axis))
+                what = "labels, plus or minus one," if self.kind == "classifier" else "targets"
+                text += Prose(f"Their {what} are {{}}.", notation.constants.vector(each, axis))
         return text
 
     def _planes(self, notation: Notation) -> Prose:
