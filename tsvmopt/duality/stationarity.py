@@ -8,6 +8,7 @@ from itertools import product
 from math import inf
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsvmopt.duality.certificate import Certificate, certify
 from tsvmopt.losses import PLQ, Loss, Norm, Smooth, Vector
@@ -103,14 +104,14 @@ def points_past_kinks(split: DCSplit, u: Vector) -> Iterator[Vector]:
             yield u + 10 * reach / change * direction / norms
 
 
-def _on_kink(loss: Loss, r: Vector, near: float) -> Vector:
+def _on_kink(loss: Loss, r: Vector, near: float) -> NDArray[np.bool_]:
     if isinstance(loss, Floor):
         inside = [_on_kink(each, r[rows], near) for each, rows, _ in loss.summands]
         return np.concatenate([[False], *inside])
     if isinstance(loss, PLQ):
         sides = zip(loss.knots, loss.knot_slopes, strict=True)
         kinks = [knot for knot, (before, after) in sides if before != after]
-        return (np.abs(np.subtract.outer(r, kinks)) <= near).any(axis=1)
+        return np.abs(np.subtract.outer(r, kinks)).min(axis=1, initial=inf) <= near
     return np.full(len(r), isinstance(loss, Norm) and np.abs(r).max() <= near)
 
 

@@ -71,7 +71,7 @@ def overshoot(loss: Loss, r: float) -> float:
     assert isinstance(loss, SeparableLoss)
     shares = np.logspace(-6, 0, 6 * 16 + 1)
     with np.errstate(over="ignore"):
-        steepness = np.abs(loss.subgradient(r * shares))
+        steepness = np.abs(loss.subgradient(r * shares * (1 - 1e-9)))  # short of a kink at r
     return 1 / shares[np.flatnonzero(steepness >= 0.99 * steepness.max())[-1]]
 
 

@@ -12,7 +12,8 @@ from tsvmopt.duality.stationarity import gradient_residual, magnitude
 from tsvmopt.losses import PLQ, Vector
 from tsvmopt.losses.dc import Floor
 from tsvmopt.modeling import Problem, Term
-from tsvmopt.rewrites.convexify import DCSplit, dc_split, is_polyhedral, slopes
+from tsvmopt.modeling.subset import Index
+from tsvmopt.rewrites.convexify import DCSplit, dc_split, is_polyhedral
 from tsvmopt.solvers.base import Settings
 from tsvmopt.solvers.form_solver import SAFETY
 from tsvmopt.solvers.nonconvex.local import LocalSolver, NoPoint, State, point_of, scattered
@@ -95,8 +96,8 @@ class CCCP(LocalSolver):
 
 def _settled(split: DCSplit, before: State, after: State, tol: float) -> bool:
     if split.polyhedral:
-        tangents = ((slopes(t, before.point), slopes(t, after.point)) for t in split.subtracted)
-        return all(np.array_equal(*pair) for pair in tangents)
+        pieces = ((_pieces(t, before.point), _pieces(t, after.point)) for t in split.subtracted)
+        return all(np.array_equal(*pair) for pair in pieces)
     if before.objective - after.objective > tol * magnitude(split.problem, after.point):
         return False
     return not split.smooth or gradient_residual(split, after.point, after.multipliers or {}) <= tol
@@ -151,7 +152,7 @@ def integer_refusal(split: DCSplit) -> str | None:
     return None
 
 
-def _pieces(term: Term, u: Vector) -> Vector:
+def _pieces(term: Term, u: Vector) -> Index:
     assert isinstance(term.loss, PLQ)
     knots = term.loss.knots
     return np.searchsorted(knots, term.residual(u)) - np.searchsorted(knots, 0.0)

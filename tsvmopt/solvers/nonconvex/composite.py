@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from math import inf
 
 import numpy as np
@@ -42,13 +43,16 @@ class Composite:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.smooth = [_held(t) for t in problem.terms if has_slope_everywhere(t.loss)]
         self.penalties = [t for t in problem.terms if not has_slope_everywhere(t.loss)]
         self.lower, self.upper = np.zeros((2, problem.size))
         for term in self.penalties:
             assert isinstance(term.rows, Picks) and isinstance(term.loss, PLQ)
             ends = np.outer(term.loss.slopes, term.weight * term.rows.factor)
             self.lower[term.rows.index], self.upper[term.rows.index] = np.sort(ends, axis=0)
+
+    @cached_property
+    def smooth(self) -> list[Term]:
+        return [_held(term) for term in self.problem.terms if term not in self.penalties]
 
     def residuals(self, u: Vector) -> list[Vector]:
         return [term.residual(u) for term in self.smooth]

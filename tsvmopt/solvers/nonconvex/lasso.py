@@ -1,6 +1,7 @@
 """A definite quadratic plus an l1-like penalty, minimised one orthant at a time."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
 from tsvmopt.losses import Vector
@@ -25,7 +26,9 @@ def solve_lasso(H: Vector, g: Vector, x: Vector, lower: Vector, upper: Vector) -
     return z
 
 
-def _in_orthant(H: Vector, pull: Vector, x: Vector, side: Vector, safe: Vector) -> Vector:
+def _in_orthant(
+    H: Vector, pull: Vector, x: Vector, side: Vector, safe: NDArray[np.bool_]
+) -> Vector:
     """The minimum with `side * z >= 0`.
 
     Variables that are `safe` from their bounds come first in the factor, which leaves a small

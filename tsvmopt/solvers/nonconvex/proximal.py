@@ -70,7 +70,7 @@ class Proximal(LocalSolver):
         if self.name != self.method or composite_refusal(problem):
             return False
         composite = Composite(problem)
-        n_rows = sum(len(term) for term in composite.smooth if not term.is_penalty)
+        n_rows = sum(len(term) for term in problem.terms if not term.is_penalty)
         n_free = int(np.count_nonzero(composite.lower == composite.upper))
         return n_free <= min(_LARGEST_HESSIAN, max(2 * n_rows, 400)) and (
             min(n_rows, problem.size) <= _LARGEST_HESSIAN or n_free < problem.size / 2

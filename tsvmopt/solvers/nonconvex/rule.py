@@ -7,6 +7,8 @@ from tsvmopt.solvers.base import Solver
 from tsvmopt.solvers.nonconvex.cccp import CCCP
 from tsvmopt.solvers.nonconvex.proximal import Proximal
 
+_SECOND_RUN_UP_TO = 2000  # rows; with more, no few of them decide where CCCP ends
+
 
 def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
     """The solver, and the reason for it."""
@@ -19,4 +21,5 @@ def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
                 inner, continuation="auto"
             ), f"{part.source} is smooth and bends both ways"
     reason = f"{split.parts[0].source} is a convex table less a convex loss"
-    return CCCP(inner, continuation="auto"), reason
+    small = sum(len(part.source) for part in split.parts) <= _SECOND_RUN_UP_TO
+    return CCCP(inner, continuation="auto" if small else 0), reason
