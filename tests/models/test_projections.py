@@ -1,4 +1,4 @@
-"""Projection twins and neighbour graphs, against loops and cvxpy models written from the formulas."""
+"""Projection twins and neighbour graphs, against loops and cvxpy models of the formulas."""
 
 import cvxpy as cp
 import networkx as nx

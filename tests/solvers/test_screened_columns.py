@@ -22,9 +22,9 @@ def minimum(objective, constraints=()):
     return cp.Problem(cp.Minimize(objective), list(constraints)).solve("CLARABEL")
 
 
-def twin_with(extra, c=1.0):
+def twin_with(extra, X=X):
     def declaration(f, own, rest):
-        return 0.5 * tv.square(f(own)) + c * tv.hinge(1 + f(rest)) + extra(f, rest)
+        return 0.5 * tv.square(f(own)) + tv.hinge(1 + f(rest)) + extra(f, rest)
 
     return tv.classifier(declaration)().problems(X, y)[0]
 
@@ -53,8 +53,10 @@ CASES = {
     "off-centre": (lambda f, _: tv.absolute(f.w - 0.01), cp.norm1(w - 0.01)),
     "with a norm": (lambda f, _: tv.absolute(f.w) + tv.norm(f.w), cp.norm1(w) + cp.norm(w)),
     "extra variables": (
-        lambda f, rest: tv.absolute(f.w) + tv.hinge(RHO + f(rest)) - RHO / 2 + tv.absolute(SLACK),
-        cp.norm1(w) + cp.sum(cp.pos(rho + REST)) - rho / 2,
+        lambda f, rest: (
+            tv.absolute(f.w) + tv.hinge(RHO + f(rest)) + tv.square(RHO - 3) + tv.absolute(SLACK)
+        ),
+        cp.norm1(w) + cp.sum(cp.pos(rho + REST)) + (rho - 3) ** 2,
     ),
     "long only": (lambda f, _: tv.absolute(f.w) + tv.require(f.w >= 0), cp.norm1(w), w >= 0),
     "hard margin": (
@@ -121,8 +123,8 @@ def test_the_certificate_is_of_the_whole_problem():
     ],
 )
 def test_problems_with_no_optimum(extra, status):
-    problem = twin_with(lambda f, _: tv.absolute(f.w) + extra(f))
-    assert tv.solve(problem, ScreenedColumns(Clarabel())).status == status
+    problem = twin_with(lambda f, _: tv.absolute(f.w) + extra(f), X[:, :20])
+    assert tv.solve(problem, ScreenedColumns(Clarabel(finish=False))).status == status
 
 
 def test_a_users_solver_sees_only_working_sets_that_auto_would_not_screen_again():

@@ -24,7 +24,7 @@ class Box:
 
 
 def intervals(lower: ArrayLike, upper: ArrayLike) -> list[Box]:
-    """Interval-valued samples, from two tables with a row for each and a column for each feature."""
+    """Interval-valued samples, from two tables of samples by features."""
     names = [list(each.columns) for each in (lower, upper) if hasattr(each, "columns")]
     if len(names) == 2 and names[0] != names[1] and set(names[0]) == set(names[1]):
         raise ValueError("lower and upper have the same columns in different orders")

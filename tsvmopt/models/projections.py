@@ -23,12 +23,10 @@ def PTSVM(
 
     `1/2 w'(H + ridge I)w + c sum_rest (1 - w.(x - m))+`, and `b = -w.m`
     """
-    return (
-        0.5 * tv.square(f(own)) / own.count
-        + 0.5 * ridge * tv.square(f.w)
-        + c * tv.hinge(1 - f(rest))
-        + tv.require(f(own.mean()) == 0, name="centre")
-    )
+    centre = f(own.mean())
+    # The mean square is w'Hw + centre^2. Nothing else sees b, so the centre comes out as zero.
+    scatter = tv.square(f(own)) / own.count
+    return 0.5 * (scatter + ridge * tv.square(f.w)) + c * tv.hinge(1 - (f(rest) - centre))
 
 
 @tv.classifier
@@ -47,11 +45,8 @@ def ARLEBTSVM(
     `H = X'(I - S)' diag(g) (I - S)X`: how far each own row is from the weighted mean of its
     neighbours, with little weight on rows whose neighbours are far. See `tv.graphs`.
     """
-    # The intercept cancels in I - S. Taking it out first leaves no rounding behind.
-    errors = own.compute(tv.graphs.arle, n_neighbors, heat) @ (f(own) - f.b)
-    return (
-        0.5 * tv.square(errors)
-        + 0.5 * ridge * tv.square(f.w)
-        + c * tv.hinge(1 - f(rest))
-        + tv.require(f(own.mean()) == 0, name="centre")
-    )
+    centre = f(own.mean())
+    errors = own.compute(tv.graphs.arle, n_neighbors, heat) @ f(own)
+    # Nothing else sees b, so the centre's square comes out as zero.
+    scatter = tv.square(errors) + tv.square(centre)
+    return 0.5 * (scatter + ridge * tv.square(f.w)) + c * tv.hinge(1 - (f(rest) - centre))

@@ -72,8 +72,8 @@ class ScreenedColumns(Solver):
         return f"columns:{self.solver.name}"
 
     @property
-    def warm_starts(self) -> bool:  # type: ignore[override]
-        return self.solver.warm_starts
+    def warm_starts(self) -> bool:
+        return getattr(self.solver, "warm_starts", False)
 
     def refusal(self, problem: Problem) -> str | None:
         return super().refusal(problem) or self.solver.refusal(problem)
@@ -108,7 +108,8 @@ class _Search:
             solver,
             settings,
         )
-        self.batch = _WARM_BATCH if solver.warm_starts else _COLD_BATCH
+        self.warm = getattr(solver, "warm_starts", False)
+        self.batch = _WARM_BATCH if self.warm else _COLD_BATCH
         self.point = np.zeros(self.problem.size) if settings.start is None else settings.start
         self.multipliers, self.tol = settings.multipliers, settings.tol
         self.threshold = _NEGLIGIBLE * settings.tol * kinks.size
@@ -124,7 +125,7 @@ class _Search:
         """The whole problem's solution, if this round was the last."""
         restriction = restrict_columns(self.kinks, self.chosen)
         settings = replace(self.settings, tol=self.tol, start=None, multipliers=None)
-        if self.solver.warm_starts if self.rounds else self.settings.start is not None:
+        if self.warm if self.rounds else self.settings.start is not None:
             start, multipliers = restriction.forward(self.point, self.multipliers)
             settings = replace(settings, start=start, multipliers=multipliers)
         part = self.solver.solve(restriction.problem, settings)
@@ -165,7 +166,7 @@ class _Search:
         n_active = np.count_nonzero(self.chosen) - len(idle)
         if len(self.rounds) >= _PATIENCE:
             self.batch += self.batch // 4
-        count = max(self.batch, n_active if self.solver.warm_starts else 2 * n_active)
+        count = max(self.batch, n_active if self.warm else 2 * n_active)
         added = _varied(violators, excess, count)
 
         # To rule out cycles, columns go only after a true descent, and once more at the end.

@@ -91,7 +91,8 @@ class SetClassifier(TwinClassifier):
         if not self.screening:
             return super()._solve(exempt(problem), start, seed)
         solver = get_solver(self.solver)
-        if not problem.convex or solver.needs_source or isinstance(solver, ScreenedColumns):
+        as_declared = getattr(solver, "needs_source", False)
+        if not problem.convex or as_declared or isinstance(solver, ScreenedColumns):
             return super()._solve(problem, start, seed)
         options = {"tol": self.tol, "max_iter": self.max_iter, "verbose": bool(self.verbose)}
         return solve(problem, ScreenedColumns(solver), start=start, random_state=seed, **options)
