@@ -1,5 +1,6 @@
 """Duals written by hand from the formulas: right ones in many forms, and planted errors."""
 
+import pickle
 from functools import partial
 
 import cvxpy as cp
@@ -381,6 +382,23 @@ def test_a_hand_dual_fits_and_is_certified(back_end):
         assert found.info["hand_dual_objective"] == pytest.approx(best.objective, rel=1e-6)
 
 
+def test_a_hand_dual_takes_weighted_sets_and_a_plane_from_the_constraints_prices():
+    def plane(solved, own, rest):
+        return solved.constraints[0].dual_value - solved.constraints[1].dual_value
+
+    def dual(own, rest, *, c, l1, tau, sample_weight):
+        gamma, delta = cp.Variable(len(own)), cp.Variable(len(rest))
+        g, limit = own.T @ gamma - rest.T @ delta, np.append(np.full(own.shape[1] - 1, l1), 0)
+        box = [delta <= c * sample_weight[1], delta >= -tau * c * sample_weight[1]]
+        objective = cp.sum(delta) - cp.square(gamma) @ (0.5 / sample_weight[0])
+        return cp.Problem(cp.Maximize(objective), [g <= limit, -g <= limit, *box])
+
+    X, y = blobs()
+    model = tv.TSFM(directions=12, solver=tv.HandDual(tv.TSFM, dual, plane))
+    model.fit(np.stack([X, X + 0.3 * X[::-1]], axis=1), y, sample_weight=1 + np.arange(60) % 3)
+    assert [each.status for each in model.solutions_] == ["optimal", "optimal"]
+
+
 def test_a_wrong_hand_dual_is_not_certified():
     problem = tv.TBSVM(c=0.02).problems(*blobs())[0]
 
@@ -390,6 +408,11 @@ def test_a_wrong_hand_dual_is_not_certified():
     wrong = solved("bound 2c")
     assert (wrong.claimed, wrong.status) == ("optimal", "inaccurate")
     assert solved("stray equality").status == "failed"
+
+
+def test_a_model_with_a_hand_dual_pickles():
+    model = tv.TWSVM(solver=tv.HandDual(tv.TWSVM, twsvm, twsvm_plane))
+    assert pickle.loads(pickle.dumps(model)).fit(*blobs()).solutions_[0].status == "optimal"
 
 
 def test_a_hand_dual_refuses_what_it_was_not_written_for():

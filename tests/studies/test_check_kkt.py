@@ -10,6 +10,8 @@ import typer
 import tsvmopt as tv
 from problems.l1_twsvm import L1TWSVM
 from problems.nu_twsvm import NuTWSVM
+from problems.ramp_twsvm import RampTWSVM
+from problems.rescaled_hinge_twsvm import RescaledHingeTWSVM
 from tsvmopt.cli.check import check
 from tsvmopt.studies.checks import Verdict, check_file
 
@@ -69,6 +71,23 @@ def test_each_broken_condition_is_named(candidate):
     assert "hinge: multiplier bounds" in failures_of(tv.TBSVM(c=2.0))
     stationarity = {"stationarity in w", "stationarity in b"}
     assert failures_of(tv.TBSVM(ridge=5.0)) == {*stationarity, "optimal value"}
+
+
+@pytest.mark.parametrize("model", [tv.PTSVM(), NuTWSVM(nu=0.01)])
+def test_the_multipliers_of_active_constraints_are_fitted(model):
+    for problem in model.problems(X, Y):
+        report = tv.check_kkt(problem, tv.solve(problem).point * (1 + 1e-12))
+        assert report.ok, report
+
+
+@pytest.mark.parametrize("model", [RampTWSVM(), RescaledHingeTWSVM()])
+def test_a_nonconvex_point_is_checked_for_stationarity(model):
+    problem = model.problems(X, Y)[0]
+    solution = tv.solve(problem)
+    assert tv.check_kkt(problem, solution).ok
+    assert "only stationary" in tv.check_kkt(problem, solution.point).diagnosis
+    assert tv.check_kkt(problem, solution.point).ok
+    assert not tv.check_kkt(problem, solution.point + 0.1).ok
 
 
 def test_a_violated_constraint_is_named():

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from tsvmopt.duality.certificate import certify
-from tsvmopt.losses import Vector
+from tsvmopt.losses import PLQ, Smooth, Vector
 from tsvmopt.losses.base import SeparableLoss
 from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.ratio import RatioProblem
 from tsvmopt.modeling.subset import Index
+from tsvmopt.rewrites.standard_form import row_squares
 from tsvmopt.solvers import Solution, solve
 from tsvmopt.solvers.entry import check_limits
 from tsvmopt.studies.checks.instance import magnitude
@@ -105,11 +106,19 @@ def _named(y: dict[Term, Vector]) -> dict[str, Vector]:
     return {term.name: values for term, values in y.items()}
 
 
-def _slopes_near(term: Term, u: Vector, slack: float) -> tuple[Vector, Vector]:
+def _row_sizes(problem: Problem, term: Term, u: Vector) -> Vector:
+    """What each residual's error is measured against, whatever the variables' units."""
+    units = _units(problem)
+    lengths = np.sqrt(row_squares(term.rows.matrix() * (1 / units)))
+    sizes = lengths * np.linalg.norm(u * units) + np.abs(term.offset)
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def _slopes_near(problem: Problem, term: Term, u: Vector, slack: float) -> tuple[Vector, Vector]:
     """The least and greatest multipliers that the loss allows within `slack` of each residual."""
     loss, r = term.loss, term.residual(u)
     assert isinstance(loss, SeparableLoss)
-    reach = slack * (float(np.abs(r - term.offset).mean() + np.abs(term.offset).mean()) or 1.0)
+    reach = slack * _row_sizes(problem, term, u)
     slopes = np.array([loss.subgradient(r + step) for step in (-reach, 0.0, reach)]) * term.weight
     low = np.where(loss.violation(r - reach) < 0, -np.inf, slopes.min(axis=0))
     return low, np.where(loss.violation(r + reach) > 0, np.inf, slopes.max(axis=0))
@@ -126,8 +135,8 @@ def _completed(
         y[term] = term.weight * term.loss.subgradient(term.residual(u))
         if not isinstance(term.loss, SeparableLoss):
             y[term] = y[term] if best is None else best.multipliers.get(term.name, y[term])
-        elif getattr(term.loss, "kinked", False):
-            low, high = _slopes_near(term, u, slack)
+        elif _kinked(term):
+            low, high = _slopes_near(problem, term, u, slack)
             if (rows := np.flatnonzero(low < high)).size:
                 loose[term], y[term][rows] = rows, 0.0
                 boxes.append((low[rows], high[rows]))
@@ -139,6 +148,10 @@ def _completed(
         for term, rows in loose.items():
             y[term][rows], fitted = np.split(fitted, [len(rows)])
     return y
+
+
+def _kinked(term: Term) -> bool:
+    return term.loss.kinked if isinstance(term.loss, PLQ) else not isinstance(term.loss, Smooth)
 
 
 def _units(problem: Problem) -> Vector:
@@ -174,11 +187,9 @@ def _variables(problem: Problem) -> dict[str, slice]:
 
 def _feasibility(problem: Problem, term: Term, u: Vector, tol: float) -> Condition:
     violation = np.abs(term.loss.violation(term.residual(u)))
-    size = np.linalg.norm(term.rows.array(), axis=1).max() * np.linalg.norm(u)
-    size += np.abs(term.offset).max()
-    worst = int(violation.argmax())
-    where = f"row {worst} is off by {violation[worst]:.4g}"
-    return Condition(float(violation[worst] / (size or 1.0)), tol, where)
+    relative = violation / _row_sizes(problem, term, u)
+    worst = int(relative.argmax())
+    return Condition(float(relative[worst]), tol, f"row {worst} is off by {violation[worst]:.4g}")
 
 
 def _multiplier_conditions(
@@ -195,7 +206,7 @@ def _multiplier_conditions(
 
     where, distance = "", np.zeros(1)
     if isinstance(loss, SeparableLoss):
-        allowed = np.clip(clipped, *_slopes_near(term, u, sqrt(tol)))
+        allowed = np.clip(clipped, *_slopes_near(problem, term, u, sqrt(tol)))
         distance = np.abs(clipped - allowed)
         row = int(distance.argmax())
         where = (
@@ -206,5 +217,6 @@ def _multiplier_conditions(
         condition = Condition(gap, tol, where if distance.any() else "")
     else:
         condition = Condition(float(distance.max() / size), sqrt(tol), where)
-    kinked = getattr(loss, "kinked", not isinstance(loss, SeparableLoss))
-    return conditions | {f"{term.name}: {'complementarity' if kinked else 'slope'}": condition}
+    return conditions | {
+        f"{term.name}: {'complementarity' if _kinked(term) else 'slope'}": condition
+    }

@@ -8,7 +8,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from tsvmopt.modeling import Problem
+from tsvmopt.modeling import Declaration, Problem
 from tsvmopt.solvers import Answer, Settings, Solver
 from tsvmopt.studies.checks.instance import Instance, check_signature, name_of, names
 from tsvmopt.studies.checks.sampling import as_estimator
@@ -35,14 +35,18 @@ class HandDual(Solver):
         back_end: str = "clarabel",
         name: str | None = None,
     ) -> None:
-        declaration = as_estimator(model).declaration
-        check_signature(dual, declaration)
-        check_signature(recover, declaration, "solved")
+        self.model = type(as_estimator(model))()  # an estimator pickles; its declaration does not
+        check_signature(dual, self.declaration)
+        check_signature(recover, self.declaration, "solved")
         if back_end.upper() not in _ITERATION_LIMITS:
             known = ", ".join(_ITERATION_LIMITS).lower()
             raise ValueError(f"unknown back end {back_end!r}; choose from {known}")
-        self.declaration, self.dual, self.recover = declaration, dual, recover
+        self.dual, self.recover = dual, recover
         self.back_end, self.name = back_end.upper(), name or name_of(dual)
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.model.declaration
 
     def refusal(self, problem: Problem) -> str | None:
         if reason := super().refusal(problem):

@@ -241,9 +241,13 @@ def _draw(
     least = max([width + 3, *(n + 1 for n in counts if is_count(n) and n <= _MOST_NEIGHBOURS)])
     sizes = least + rng.permutation(len(trace.blocks) + 1)[1:] + 3 * (len(trace.blocks) == 1)
 
-    # Far classes leave multipliers at their lower bounds, and mixed ones at their upper bounds.
-    distance = rng.choice([0.3, 1.0, 2.5])
-    X = np.vstack([rng.normal(distance * rng.normal(size=width), 1, (n, width)) for n in sizes])
+    # Rows far beyond the margin and rows on its wrong side take multipliers to both their bounds,
+    # so the blocks are near or far, and their rows scatter unevenly.
+    distance = rng.choice([0.5, 1.5, 2.5])
+    centres = np.repeat(rng.normal(0, distance, (len(sizes), width)), sizes, axis=0)
+    spreads = np.repeat(np.geomspace(0.6, 1.2, len(sizes)), sizes)
+    spreads *= rng.choice([0.5, 1, 2], len(spreads))
+    X = rng.normal(centres, spreads[:, None])
     if is_classifier(model):
         target = rng.permutation(np.where(np.arange(len(X)) < 0.4 * len(X), 1.0, -1.0))
         X += (
