@@ -33,6 +33,11 @@ def test_losses_follow_their_formulas():
     assert pinball == pytest.approx(2 * np.maximum(1 - r, (r - 1) / 2) + 1)
 
 
+def test_losses_of_one_name_are_all_drawn():
+    steps = [tv.piecewise([0], [(0, 0, 0), (0, slope, 0)]) for slope in (1, 2)]
+    assert [line.get_ydata()[-1] for line in tv.plot.losses(steps).axes[0].lines[-2:]] == [3, 6]
+
+
 def test_planes_are_drawn_in_the_units_of_the_data_and_names_stay_text():
     X, y = cross_planes(40, shape="v")
     X, y = pd.DataFrame(X * [100, 1] + 7, columns=[r"$\nonsense$", "b"]), np.array(["_a", "$^$"])[y]
@@ -60,6 +65,14 @@ def test_the_band_runs_between_the_two_functions():
     model = tv.TSVR(kernel="rbf").fit(X, y)
     x, edge = tv.plot.bands(model, X, y).axes[0].collections[-1].get_paths()[0].vertices.T
     assert np.abs(model.plane_values(x[:, None]) - edge[:, None]).min(axis=1).max() < 1e-9
+
+
+def test_a_tube_is_drawn_only_in_the_units_of_y():
+    X, y = sinc(30, noise=0.1)
+    model = tv.SVR(epsilon=0.2, standardize=True).fit(X, y)
+    x, edge = tv.plot.bands(model, X, y).axes[0].collections[-1].get_paths()[0].vertices.T
+    assert np.abs(model.predict(x[:, None]) - edge) == pytest.approx(0.2)
+    assert len(tv.plot.bands(tv.ARSGTSVR().fit(X, y), X, y).axes[0].collections) == 1
 
 
 def test_screening_ends_with_no_violators():

@@ -44,7 +44,10 @@ def losses(losses: Any, span: tuple[float, float] = (-3, 3), *, ax: Axes | None 
     """
     if not isinstance(losses, Mapping):
         given = losses if isinstance(losses, list | tuple) else [losses]
-        losses = {str(_objective_of(loss)): loss for loss in given}
+        names = [str(_objective_of(loss)) for loss in given]
+        if len(set(names)) < len(names):
+            names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+        losses = dict(zip(names, given, strict=True))
     r = np.linspace(*span, _CURVE_POINTS)
     curves = [_loss_values(_objective_of(loss), r) for loss in losses.values()]
     ax = _axes(ax, "r", "loss")
@@ -72,7 +75,7 @@ def clusters(model: Any, X: Any, *, ax: Axes | None = None) -> Figure:
 def bands(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
     """A fitted regressor on one feature: its prediction, between its lower and upper functions.
 
-    A model with one function shows its `epsilon` tube.
+    A model with one function shows the tube of its declared `epsilon`, if it has one.
     """
     _check_kind(is_regressor, model, "bands", "regressor")
     points, names = _columns(X, 1)
@@ -85,7 +88,7 @@ def bands(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Figure:
     shade: dict[str, Any] = {"facecolor": (_COLOURS[0], 0.18), "edgecolor": (_COLOURS[0], 0.6)}
     if values.shape[1] == 2:
         drawn["lower to upper"] = ax.fill_between(x, *values.T, **shade)
-    elif epsilon := getattr(_last_step(model), "epsilon", 0):
+    elif epsilon := _declared_epsilon(_last_step(model)):
         drawn["± epsilon"] = ax.fill_between(x, prediction - epsilon, prediction + epsilon, **shade)
     return _with_legend(ax, drawn)
 
@@ -136,9 +139,11 @@ def _search_sensitivity(search: Any) -> Figure:
     points = search.cv_results_["params"]
     if len(points) < 2:
         raise ValueError("the search has one point, so there is no parameter to vary")
-    table = pd.DataFrame(points, dtype=object).fillna("unset")
-    axes = {name: pd.factorize(column.map(repr))[0] for name, column in table.items()}
-    grid = {name: list(table[name].groupby(places).first()) for name, places in axes.items()}
+    grid, axes = {}, {}
+    for name in dict.fromkeys(key for point in points for key in point):
+        values = [point.get(name, "unset") for point in points]
+        axes[name] = pd.Series(map(repr, values)).factorize()[0]
+        grid[name] = list({repr(value): value for value in values}.values())
     metric = search.refit if search.multimetric_ and isinstance(search.refit, str) else "score"
     if f"mean_test_{metric}" not in search.cv_results_:
         raise ValueError("the search has several metrics; name the one to show with refit")
@@ -195,6 +200,12 @@ def _loss_values(objective: Objective, r: np.ndarray) -> list[float]:
     binding.allocate("r", 1)
     problem = objective.bind(binding, {"r": binding.layout["r"]})
     return [problem.objective(point) for point in r[:, None]]
+
+
+def _declared_epsilon(model: Any) -> float:
+    """Only a parameter of the declaration is known to be in the units of y."""
+    is_declared = hasattr(model, "declaration") and "epsilon" in model.declaration.parameters
+    return model.epsilon if is_declared else 0.0
 
 
 def _check_kind(test: Callable[[Any], bool], model: Any, plot: str, kind: str) -> None:
