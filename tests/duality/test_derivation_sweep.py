@@ -47,10 +47,15 @@ def LongOnly(f, own, rest, *, budget=0.4):
 
 
 @tv.classifier
-def ChanceConstrained(f, own, rest, *, k=0.5):
+def ChanceConstrained(f, own, rest, *, k=0.1):
     rho = tv.variable("rho")
     margin = tv.require(k * tv.norm(f.w) <= -f(rest).mean() - rho)
     return tv.square(f(own)) + tv.hinge(1 - rho) + tv.norm(1 + f(rest)) + margin
+
+
+@tv.classifier
+def ThroughTheMean(f, own, rest):
+    return twin(f, own, rest) + tv.square(f.w) + tv.require(f(own.mean()) == 0)
 
 
 @tv.classifier
@@ -131,7 +136,9 @@ def Budgets(f, own, rest, *, size: tv.Positive = 0.3, errors: tv.Positive = 0.9)
 
 @tv.classifier
 def Floors(f, own, rest, *, size: tv.Positive = 2.0):
-    return twin(f, own, rest) + tv.square(f.coef) + tv.require(tv.square(f.w) + tv.norm(f.w) >= size)
+    return (
+        twin(f, own, rest) + tv.square(f.coef) + tv.require(tv.square(f.w) + tv.norm(f.w) >= size)
+    )
 
 
 def declared_models():
@@ -246,7 +253,7 @@ def test_they_hold_for_random_losses(seed):
 def test_the_latex_compiles_and_fits_the_page(tmp_path):
     hostile = r"\input{x} 50% #1 $a_b^c$ & ~ {é 权重 <b>"
 
-    def declaration(f, own, rest, *, 权重=1.0, λ=1.0):  # noqa: PLC2401
+    def declaration(f, own, rest, *, 权重=1.0, λ=1.0):
         shift = tv.variable(hostile)
         return λ * tv.square(f(own)) + 权重 * tv.hinge(shift + f(rest), name=hostile) - shift
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import matmul
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -101,12 +101,10 @@ class Expr:
 
     def __init__(self, shape: Shape, terms: Iterable[tuple[Word, Scalar]] = ()) -> None:
         merged: dict[Word, Scalar] = {}
-        for word, number in terms:
-            merged[word] = sympy.expand(merged[word] + number) if word in merged else number
+        for word, k in terms:
+            merged[word] = sympy.expand(merged[word] + k) if word in merged else sympy.S(k)
         self.shape = shape
-        self.terms = {
-            word: sympy.S(number) for word, number in merged.items() if not sympy.S(number).is_zero
-        }
+        self.terms = {word: _cancelled(k) for word, k in merged.items() if k != 0 and k != 0.0}
 
     @classmethod
     def of(cls, atom: Symbol | Form) -> Expr:
@@ -220,6 +218,12 @@ class Expr:
             key = (word[:1], sign * k)
             groups[key] = groups.get(key, Expr(self.shape)) + Expr(self.shape, [(word, sign)])
         return sum((each.collected() * k for (_, k), each in groups.items()), Expr(self.shape))
+
+
+@lru_cache(maxsize=1024)
+def _cancelled(k: Scalar) -> Scalar:
+    divides_by_sum = any(each.base.is_Add and each.exp.is_negative for each in k.atoms(sympy.Pow))
+    return sympy.factor(k) if divides_by_sum and not k.atoms(sympy.Function, sympy.Float) else k
 
 
 def _varies(word: Word) -> bool:
@@ -357,4 +361,5 @@ class Program(NamedTuple):
     variables: list[Any]
     """Symbols, or SymPy's for the multipliers that scale other terms."""
     objective: Expr
-    constraints: list[Relation]
+    constraints: list[Any]
+    """Relations, or formulas that are only printed."""

@@ -12,6 +12,7 @@ from tsvmopt.duality.derivation.algebra import (
     Expr,
     Relation,
     Symbol,
+    balanced,
     bracket,
     number,
     zero,
@@ -21,6 +22,7 @@ from tsvmopt.duality.derivation.dual import Dual
 from tsvmopt.duality.derivation.instance import Instance
 from tsvmopt.duality.derivation.nonconvex import difference, integer_form
 from tsvmopt.duality.derivation.notation import Notation
+from tsvmopt.duality.derivation.parts import Square
 from tsvmopt.duality.derivation.primal import Primal
 from tsvmopt.duality.derivation.printing import Show
 from tsvmopt.duality.derivation.work import Work, displayed
@@ -77,9 +79,15 @@ class Appendix(Work):
             yield Prose("where a function of a vector acts on each entry, and")
             yield Display(definitions, "=")
         for b, value in self.notation.solved.items():
-            yield Prose(
-                "The model's constraint {} has been substituted.", Relation(b.expr, "=", value)
-            )
+            formula = Relation(b.expr, "=", value)
+            if self.primal.centred:
+                yield Prose(
+                    "Only one square holds {}, and {} minimises it, so that is substituted.",
+                    b,
+                    formula,
+                )
+            else:
+                yield Prose("The model's constraint {} has been substituted.", formula)
 
     def _primal(self) -> Blocks:
         program, tangents = self.primal.program, self.primal.tangents
@@ -195,14 +203,17 @@ class Appendix(Work):
         self.claims += program.constraints
         self.claims.append(Relation(self.primal.program.objective, "=", program.objective))
 
-    def _definite(self, ridges: list[Any]) -> Prose:
+    def _definite(self, ridges: list[Square]) -> Prose:
         scalars = self.constants.scalars
-        weight = sum(each.curvature for each in ridges if each.metric.multiple is not None)
+        weight = sympy.Add(*(s.curvature for s in ridges if s.metric.multiple is not None))
         if weight == 0:
             return Prose("The dual below holds only if this matrix is not singular.")
         if scalars.is_positive(weight):
             return Prose("It is positive definite.")
-        return Prose("The dual below needs its inverse, which exists if {}.", Show(">", weight, 0))
+        return Prose(
+            "The dual below needs its inverse, which exists if {}.",
+            Show(">", weight.as_coeff_Mul()[1], 0),
+        )
 
     def _conjugates(self) -> list[tuple[Any, Any]]:
         rows: list[tuple[Any, Any]] = []
@@ -219,14 +230,17 @@ class Appendix(Work):
     def _recovery(self) -> Blocks:
         dual = self.dual
         if dual.staying:
-            yield Prose("A solution of the dual holds {}.", dual.staying)
+            yield Prose(
+                "Where the quadratic terms are singular, the dual's own {} need not be optimal.",
+                dual.staying,
+            )
         if formulas := [Relation(x.expr, "=", value) for x, value in self.formulas.items()]:
             yield Prose("A solution of the dual gives" if dual.multipliers else "The solution is")
             yield self._claim(formulas)
         yield from self._kernel_expansions()
-        known = {*self.formulas, *dual.staying}
-        if unknown := [x for x in self.notation.variables if x not in known]:
-            equations = [each for each in dual.tight if set(unknown) & set(each.symbols())]
+        if unknown := [x for x in self.notation.variables if x not in self.formulas]:
+            equations = [*(balanced(each, "=") for each in dual.equations), *dual.tight]
+            equations = [each for each in equations if set(unknown) & set(each.symbols())]
             yield Prose(
                 f"By the KKT conditions, {{}} satisf{'y' if unknown[1:] else 'ies'}", unknown
             )
@@ -260,7 +274,8 @@ class Appendix(Work):
             )
         if self.dual.row_rules:
             yield Prose(
-                f"At a solution of the {self._subject}, the side that a row is on fixes its multiplier:"
+                f"At a solution of the {self._subject}, the side that a row is on fixes its "
+                "multiplier:"
             )
             yield self._claim(self.dual.row_rules)
             yield Prose(

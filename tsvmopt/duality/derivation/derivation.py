@@ -17,7 +17,7 @@ from tsvmopt.duality.derivation.ratio import Eigenproblem
 from tsvmopt.duality.derivation.setting import Setting
 from tsvmopt.duality.derivation.work import Work
 from tsvmopt.losses import Vector
-from tsvmopt.modeling import Block, Declaration, Problem
+from tsvmopt.modeling import Block, Declaration, Problem, Role
 from tsvmopt.modeling.binding import Binding
 from tsvmopt.modeling.ratio import Ratio
 from tsvmopt.modeling.values import Computed, RowBlock, Target
@@ -58,6 +58,9 @@ class Derivation:
         self, setting: Setting, eliminate: bool | None, symbols: Mapping[str, str]
     ) -> None:
         self._setting = setting
+        self._mirror = cache(
+            lambda: Derivation(replace(setting, plane=1 - setting.plane), eliminate, symbols)
+        )
         self._notation = notation = setting.notation()
         ratio = isinstance(notation.trace.objective, Ratio)
         self._work: Work = Eigenproblem(notation) if ratio else Appendix(notation, eliminate)
@@ -89,8 +92,17 @@ class Derivation:
     def to_cvxpy(self, *data: Any, at: Any = None, **params: Any) -> Any:
         """The printed dual as a `cvxpy.Problem`, whose variables have the printed names.
 
+        A twin regressor's arrays may be followed by the side, as `tv.check_dual` gives it.
         For a nonconvex model it is the dual of the subproblem `at` a point or a solution.
         """
+        roles = [role for role in self._setting.declaration.roles if role is not Role.PLANE]
+        if Role.SIDE in roles and len(data) == len(roles):
+            arrays = list(data)
+            side = arrays.pop(roles.index(Role.SIDE))
+            if np.ndim(side) or side not in (-1, 1):
+                raise ValueError(f"the side must be -1 or 1, not {side!r}")
+            derivation = self if (side == 1) == self._setting.plane else self._mirror()
+            return derivation.to_cvxpy(*arrays, at=at, **params)
         return self._work.to_cvxpy(self._instance(data, params, at))
 
     def residuals(self, solution: Any, *data: Any, **params: Any) -> dict[str, float]:

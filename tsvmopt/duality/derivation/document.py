@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from tsvmopt.duality.derivation.printing import BREAK, Latex, Printer
 
 _TEXT_WIDTH = 88
-_PAGE_WIDTH = 68  # in printed characters of a formula
-_PACKED_WIDTH = 62
+_PAGE_WIDTH = 74  # in printed characters of a formula
+_PACKED_WIDTH = 66
 _LATEX_ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
     char: rf"\text{name}{{}}"
     for char, name in zip(
@@ -167,8 +167,10 @@ def _text_display(display: Display, printer: Printer) -> str:
 def _printed_length(latex: str) -> float:
     """Roughly, in letters. Operators stand in space, and a subscript is small."""
     wide = len(re.findall(r" [-+=<>] |\\[lg]e ", latex)) * 1.7 + latex.count("quad") * 2.5
-    seen = re.sub(r"\\(mathrm|frac|left|right|operatorname|,)|[{}^_ \0]", "", latex)
-    return len(re.sub(r"\\[a-zA-Z]+", "x", seen)) + wide - 0.3 * latex.count("_")
+    letters = re.sub(
+        r"\\[a-zA-Z]+", "x", re.sub(r"\\(mathrm|frac|left|right|operatorname|,)", "", latex)
+    )
+    return len(re.sub(r"[{}^_ \0]", "", letters)) + wide - 0.4 * latex.count("_")
 
 
 def _aligned(display: Display, printer: Printer, stop: str) -> str:

@@ -119,12 +119,19 @@ class Dual:
             self.constants.scalars.assume(hessian.multiple, strict=True)
         lifted = self.notation.in_feature_space and x.shape[0] is self.notation.columns
         spell = self._with_kernels if lifted else _written_out
+        if hessian.multiple is None and len(pull.collected()) > 2:
+            pull = self._abbreviated("q", pull)
         self.objective -= quadratic(pull, inverse(hessian), spell) * HALF
         self.pulls[x] = -inverse(hessian) @ pull
         plain = hessian.multiple == 1
         self.formulas[x] = (
             (-pull).collected() if plain else -inverse(hessian) @ signed(pull.collected())
         )
+
+    def _abbreviated(self, letter: str, value: Expr) -> Expr:
+        name = self.constants.names.serial(letter)
+        self.abbreviations.append(Symbol(name, value.shape, definition=value.collected()))
+        return self.abbreviations[-1].expr
 
     def _with_kernels(self, pull: Expr) -> Expr:
         """`|Phi(A)'x + Phi(B)'y|^2`, in which the features meet only as `K`."""
@@ -137,7 +144,7 @@ class Dual:
         return total
 
     def _absorb_equations(self) -> None:
-        """An equation that gives one multiplier outright turns that one's limits into the rest's."""
+        """An equation that gives one multiplier outright passes its limits to the others."""
         for equation in list(self.equations):
             others = [each for each in self.equations if each is not equation]
             used = {y for each in (*others, self.objective) for y in each.symbols()}
@@ -153,9 +160,7 @@ class Dual:
     def _replace(self, y: Symbol, value: Expr) -> None:
         self.multipliers.remove(y)
         if y.shape[0] is not ONE and value:
-            name = self.constants.names.serial("g")
-            self.abbreviations.append(Symbol(name, y.shape, definition=value.collected()))
-            value = self.abbreviations[-1].expr
+            value = self._abbreviated("g", value)
         self.limits = [_tidied(each.substitute(y, value)) for each in self.limits]
         self.tight = [each.substitute(y, value) for each in self.tight]
         self.row_rules = [each.substitute(y, value) for each in self.row_rules]

@@ -16,7 +16,7 @@ from tsvmopt.duality.derivation.scalars import Scalars, tidy
 
 
 class Conjugate(NamedTuple):
-    """`sum of k p log(p) over the entropies (k, p), plus line`; `p` and `line` are affine in `s`."""
+    """`line + sum of k p log(p)` over the entropies `(k, p)`; `p` and `line` are affine."""
 
     s: sympy.Symbol
     entropies: list[tuple[Scalar, Scalar]]
@@ -27,7 +27,7 @@ class Conjugate(NamedTuple):
     def formula(self) -> Scalar:
         return sum(k * p * sympy.log(p) for k, p in self.entropies) + self.line
 
-    def __call__(self, at: Instance, s: Any) -> Any:
+    def value(self, at: Instance, s: Any) -> Any:
         def affine(p: Scalar) -> Any:
             return at.scalar(p.diff(self.s)) * s + at.scalar(p.subs(self.s, 0))
 
@@ -71,7 +71,7 @@ def smooth_loss(
 
     closed = _closed_conjugate(formula, r, s, scalars)
     slope = Function(name, numeric(formula.diff(r), r), "slope")
-    conjugate = Function(name, closed or by_search, "conjugate")
+    conjugate = Function(name, closed.value if closed else by_search, "conjugate")
     return SmoothLoss(Function(name, value), slope, conjugate, closed)
 
 

@@ -60,7 +60,7 @@ def symbolic_split(table: Table, scalars: Scalars) -> Split:
     pieces: list[BoxPiece] = []
     for piece in found:
         box = BoxPiece(*map(scalars.tidy_bound, piece))
-        lopsided = box.lower.is_infinite != box.upper.is_infinite and 0 not in box[1:3]
+        lopsided = (box.lower == -sympy.oo) != (box.upper == sympy.oo) and 0 not in box[1:3]
         nothing = sympy.S.Zero
         pieces += [box._replace(upper=nothing), box._replace(lower=nothing)] if lopsided else [box]
     return Split(scalars.tidy_bound(level), scalars.tidy_bound(slope), tuple(pieces[::-1]))

@@ -14,6 +14,7 @@ class Names:
     def __init__(self, reserved: Iterable[str]) -> None:
         self._taken = {_look(name): name for name in reserved}
         self._promised: set[str] = set()
+        self._redeemed: set[str] = set()
         self._series: dict[str, list[str]] = {}
 
     def is_free(self, name: str) -> bool:
@@ -29,12 +30,10 @@ class Names:
 
     def redeem(self, name: str, alone: bool) -> str | None:
         """A promised name, for one symbol `alone` or for the next of several."""
-        if name in self._promised:
-            self._promised.remove(name)
-            self._series[name] = []
-        elif alone or name not in self._series:
+        if name not in self._promised or (alone and name in self._redeemed):
             return None
-        return self.serial(name)
+        self._redeemed.add(name)
+        return self._next(name, self._series.setdefault(name, []))
 
     def fresh(self, choices: str, index: object = None) -> str:
         """The first free one of the choices, which are separated by spaces."""
@@ -46,15 +45,21 @@ class Names:
     def serial(self, choices: str) -> str:
         """A stand-in for a letter that is numbered in the end, if it was asked for again."""
         letters = choices.split()
-        usable = (each for each in letters if each in self._series or self.is_free(each))
+        ours = self._series.keys() - self._promised
+        usable = (each for each in letters if each in ours or self.is_free(each))
         letter = next(usable, letters[0])
         if letter not in self._series:
             # The user's own symbol keeps the bare letter.
-            self._series[letter] = [] if self.is_free(letter) else [letter]
+            self._series[letter] = (
+                [] if self.is_free(letter) or letter in self._promised else [letter]
+            )
             self._taken.setdefault(_look(letter), letter)
+        return self._next(letter, self._series[letter])
+
+    def _next(self, letter: str, members: list[str]) -> str:
         # The tilde makes SymPy print a residual after its coefficients.
-        self._series[letter].append(f"~{letter}#{len(self._series[letter])}")
-        return self._series[letter][-1]
+        members.append(f"~{letter}#{len(members)}")
+        return members[-1]
 
     def settled(self) -> dict[str, str]:
         """The printed name of every symbol."""

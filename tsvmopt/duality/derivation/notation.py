@@ -120,8 +120,8 @@ class Notation:
                 r = self.lower(inner)
                 return constants.matrix(matrix, r.rows) @ r
             case affine.Indexed(inner, index):
-                r = self.lower(inner)
-                return constants.picker(index, r.rows, Prose("the entries {}", str(index))) @ r
+                r, what = self.lower(inner), Prose("the entries {}", str(index))
+                return constants.once(id(node), lambda: constants.picker(index, r.rows, what)) @ r
             case affine.Reduced():
                 return self._reduced(node)
         raise ValueError(f"there is no matrix notation for {node}")

@@ -229,7 +229,8 @@ def cone_part(constants: Constants, rows: Weighted, height: Expr | None) -> Part
     part.slackness.append(Relation(dual.expr.T @ bracket(r), "=", beta.expr @ bracket(top)))
     part.limits.append(Relation(norm(dual.expr), "<=", radius))
     inside = Relation(norm(dual.expr), "<", radius)
-    part.column_rules.append(Implication(inside, Relation(r, "=", zero(r.rows)), None))
+    if _is_variable(r):
+        part.column_rules.append(Implication(inside, Relation(r, "=", zero(r.rows)), None))
     part.tight.append(Relation(bracket(r) @ radius, "=", dual.expr @ norm(r)))
 
     def fill(at: Instance, multipliers: dict[str, Vector]) -> None:

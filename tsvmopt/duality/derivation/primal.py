@@ -74,6 +74,8 @@ class Primal:
             for name, term in objective.named_terms()
             if not (term.family is language.EQUALITY and notation.solve_intercept(term.residual))
         ]
+        self.centred = self._centre([term for _, term in terms])
+        """Whether the intercept was solved for by its square, and not by a constraint."""
         # The constraints come last, so that the losses get the letters that papers give them.
         for name, term in sorted(terms, key=lambda each: each[1].family.name == "require"):
             self._add(name, term)
@@ -136,6 +138,20 @@ class Primal:
         moved = [each for each in self.squares if not keep(each[1])]
         self.squares = [each for each in self.squares if keep(each[1])]
         self.parts[:0] = [box_part(self.constants, rows, box) for rows, _, box in moved]
+
+    def _centre(self, terms: list[DeclaredTerm]) -> bool:
+        """An intercept that is in one square, and nowhere else, makes that residual's mean zero."""
+        notation = self.notation
+        if notation.joined or any(each.family.name == "require" for each in terms):
+            return False
+        intercepts = {b for _, b in notation.planes.values()}
+        holders = [t for t in terms if intercepts & set(notation.lower(t.residual).symbols())]
+        if len(holders) != 1 or holders[0].weights is not None or notation.in_feature_space:
+            return False
+        r = holders[0].residual
+        slopes = [notation.lower(r).coefficient(b) for b in intercepts]
+        level = all(each.ones for slope in slopes for each in slope.symbols())
+        return level and holders[0].family is language.SQUARE and notation.solve_intercept(r.mean())
 
     def _add(self, name: str, term: DeclaredTerm) -> None:
         if isinstance(term, Comparison):

@@ -155,8 +155,7 @@ class Printer:
     def _sum(self, expr: Expr, index: str | None = None) -> str:
         text = ""
         for word, value in expr.terms.items():
-            negative = value.could_extract_minus_sign()
-            value = -value if negative else value
+            negative, value = _sign_and_size(value)
             factors = [self._factor(each) for each in word]
             if index and word:
                 factors = self._entry(word, factors, index)
@@ -270,6 +269,18 @@ def _character(char: str) -> str:
     return rf"\mbox{{{char}}}" if "À" <= char <= "ÿ" else rf"\mbox{{[U+{ord(char):04X}]}}"
 
 
+def _sign_and_size(value: Scalar) -> tuple[bool, Scalar]:
+    """Whether to print a minus, and what follows. A difference takes it in, as `1 - tau` does."""
+    if not value.could_extract_minus_sign():
+        return False, value
+    factors = list(sympy.Mul.make_args(-value))
+    for index, each in enumerate(factors):
+        if each.is_Add and any(term.could_extract_minus_sign() for term in each.args):
+            factors[index] = -each
+            return False, sympy.Mul(*factors, evaluate=False)
+    return True, -value
+
+
 def _added_first(terms: list[Scalar]) -> list[Scalar]:
     """`r - epsilon` and `1 - tau`, where SymPy would open with the minus."""
     return sorted(terms, key=lambda term: term.could_extract_minus_sign())
@@ -304,7 +315,7 @@ class _LatexScalars(LatexPrinter):
 
     def _print_Float(self, value: sympy.Float) -> str:
         digits, _, power = f"{float(value):.8g}".partition("e")
-        return rf"{digits} \cdot 10^{{{int(power)}}}" if power else digits
+        return rf"{digits} \cdot 10^{{{int(power)}}}".removeprefix(r"1 \cdot ") if power else digits
 
     def _print_ExpBase(self, value: sympy.Expr, exp: str | None = None) -> str:
         # The letter e is the vector of ones.

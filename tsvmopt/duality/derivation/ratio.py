@@ -107,7 +107,7 @@ class Eigenproblem(Work):
         z = Symbol(constants.names.fresh("z"), (Axis(lambda at: at.binding.size), ONE))
         constants.introduce(z, "{} stacks {}", notation.variables)
         trace = notation.trace
-        names = [each.name for each in (*trace.planes, *trace.variables)]
+        names = [each.name for each in trace.planes] + [each.name for each in trace.variables]
         return z, {
             x: constants.picker(_span(name), z.shape[0], Prose("{}", x), x.shape[0]) @ z.expr
             for x, name in zip(notation.variables, names, strict=True)

@@ -28,13 +28,16 @@ class Known(NamedTuple):
 
 
 def exact(value: Any) -> Scalar:
-    """One half as 1/2, and 0.37 as it is."""
+    """One half as 1/2, the root of two as that, and 0.37 as it is."""
     if isinstance(value, sympy.Basic):
         return value.xreplace({each: exact(float(each)) for each in value.atoms(sympy.Float)})
     if not isfinite(value):
         return sympy.S(float(value))
     simple = Fraction(float(value)).limit_denominator(16)
-    return sympy.Rational(simple) if float(simple) == value else sympy.Float(value)
+    if float(simple) == value:
+        return sympy.Rational(simple)
+    is_root = 0 < value < 100 and round(value**2) ** 0.5 == value
+    return sympy.sqrt(round(value**2)) if is_root else sympy.Float(value)
 
 
 def tidy(value: Scalar) -> Scalar:

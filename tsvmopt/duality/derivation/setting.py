@@ -138,6 +138,15 @@ class Setting:
             parts = [rows, block.name] if "{}" in what else [rows]
             clauses.append(Prose(f"{'those ' * bool(index)}of {{}} are {what}", *parts))
         text = Prose("The rows") + listed(clauses, ",")
+        if self.kind == "regressor" and Role.TARGET not in self.declaration.roles:
+            text += Prose(
+                "Each ends with its target, lowered in the first block and raised in the second"
+                + (
+                    "."
+                    if self.features == "linear"
+                    else "; that column is appended to the row of the kernel."
+                )
+            )
         for each in notation.trace.arguments:
             if isinstance(each, Target):
                 axis = notation.constants.axes[each.rows]
