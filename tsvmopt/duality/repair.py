@@ -18,6 +18,7 @@ from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows
 from tsvmopt.rewrites.whitening import Whitening
 
 _ROUNDING = 1e-12
+_LAST_DIGIT = 1e-15
 _DENSE_LIMIT = 1 << 24
 
 
@@ -64,7 +65,8 @@ def _absorbers(whitening: Whitening, terms: list[Term]) -> dict[Term, tuple[Pick
     free[whitening.flat] = whitening.coupling is None
     absorbers = {}
     for term in terms:
-        if isinstance(term.rows, Picks) and _slopes(term)[0] < 0 < _slopes(term)[1]:
+        two_sided = _slopes(term)[0] < 0 < _slopes(term)[1]
+        if isinstance(term.rows, Picks) and two_sided and not term.is_quadratic:
             usable = np.flatnonzero(free[term.rows.index] & (term.rows.factor * term.weight != 0))
             rows = usable[np.unique(term.rows.index[usable], return_index=True)[1]]
             if rows.size:
@@ -96,11 +98,14 @@ def balance(
     K: Matrix, pull: Vector, y: Vector, lower: Vector, upper: Vector, mobility: Vector
 ) -> Vector | None:
     """A point of the box near `y` with `K'y + pull = 0` to rounding, if one can be found."""
-    magnitudes, start = abs(K), np.abs(y)
+    magnitudes, start, accepted = abs(K), np.abs(y), None
     for _ in range(50):
         imbalance = y @ K + pull
-        if np.all(np.abs(imbalance) <= _ROUNDING * ((start + np.abs(y)) @ magnitudes + abs(pull))):
-            return y
+        size = (start + np.abs(y)) @ magnitudes + np.abs(pull)
+        if np.all(np.abs(imbalance) <= _ROUNDING * size):
+            if accepted is not None or np.all(np.abs(imbalance) <= _LAST_DIGIT * size):
+                return y
+            accepted = y
         # Multipliers inside their box move for free; those at a bound are the last resort.
         movable = (lower < y) & (y < upper)
         step = _least_step(K, imbalance, mobility * movable)
@@ -113,7 +118,7 @@ def balance(
         if np.array_equal(moved, y):
             break
         y = moved
-    return None
+    return accepted
 
 
 def _least_step(K: Matrix, imbalance: Vector, mobility: Vector) -> Vector:

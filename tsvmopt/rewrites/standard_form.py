@@ -21,7 +21,8 @@ from tsvmopt.losses.plq import share
 from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.operators import Picks, stack
 from tsvmopt.modeling.subset import Index, Matrix, select
-from tsvmopt.rewrites.whitening import Whitening, scale_columns, whiten
+from tsvmopt.rewrites.units import Units
+from tsvmopt.rewrites.whitening import Whitening, whiten
 
 GAP_FLOOR = 1e-7
 """The least scale of a gap, as a share of the objective's terms at `u = 0`."""
@@ -79,8 +80,7 @@ class StandardForm:
     segments: tuple[Segment, ...]
     scale: float
     """The form's objective is `scale` times the problem's, which makes rows about unit length."""
-    units: Vector
-    """`units * v` is the whitening's variable."""
+    units: Units
 
     @property
     def n_flat(self) -> int:
@@ -159,7 +159,7 @@ class StandardForm:
 
     def forward(self, u: Vector | None, multipliers: Mapping[str, Vector] | None) -> Iterate:
         """The form's image of a point and its multipliers. Either may be unknown."""
-        v = np.zeros(len(self.q)) if u is None else self.whitening.from_user(u) / self.units
+        v = np.zeros(len(self.q)) if u is None else self.units.forward(self.whitening.from_user(u))
         alpha = np.zeros(len(self.c))
         for term, piece, rows, kept in self.segments:
             y = (multipliers or {}).get(term.name)
@@ -172,7 +172,7 @@ class StandardForm:
     def back(self, iterate: Iterate) -> tuple[Vector, dict[str, Vector]]:
         """The problem's point, and the multipliers of all terms but the gathered squares."""
         v, alpha = iterate
-        u = self.whitening.to_user(v * self.units)
+        u = self.whitening.to_user(self.units.back(v))
         multipliers = {
             term.name: np.full(len(term), term.weight * _base_slope(term))
             for term in self.problem.terms
@@ -228,8 +228,7 @@ def standardise(problem: Problem) -> StandardForm:
     A = _stack_rows(segments, whitening)
     n_rows, n_curved = A.shape[0], whitening.n_curved
     scale = _objective_scale(A, n_curved, segments)
-    units = np.full(A.shape[1], scale**-0.5)
-    units[n_curved:] = np.sqrt(max(n_rows, 1) / max(len(whitening.flat), 1))
+    units = Units.choose(A, n_curved, scale, lambda: _row_weights(segments))
 
     c, lower, upper, softness = np.zeros((4, n_rows))
     blocks = []
@@ -242,9 +241,9 @@ def standardise(problem: Problem) -> StandardForm:
             lower[rows], upper[rows] = piece.lower * weight, piece.upper * weight
             softness[rows] = piece.softness / weight
     return StandardForm(
-        A=scale_columns(A, units),
+        A=units.rows(A),
         c=c,
-        q=scale * units * whitening.gradient(gradient),
+        q=scale * units.rows(whitening.gradient(gradient)[None])[0],
         lower=lower,
         upper=upper,
         softness=softness,
@@ -282,6 +281,12 @@ def _stack_rows(segments: list[Segment], whitening: Whitening) -> Matrix:
     if not parts:
         return np.zeros((0, whitening.n_curved + len(whitening.flat)))
     return parts[0] if len(parts) == 1 else stack(parts)
+
+
+def _row_weights(segments: list[Segment]) -> Vector:
+    """The mean weight of each row's term."""
+    means = [segment.term.total_weight / len(segment.term) for segment in segments]
+    return np.repeat(means, [segment.rows.stop - segment.rows.start for segment in segments])
 
 
 def _objective_scale(A: Matrix, n_curved: int, segments: list[Segment]) -> float:

@@ -158,8 +158,23 @@ def _factorise(problem: Problem, squares: tuple[Term, ...]) -> Factor:
             return factor
         if not penalised or ridge[: problem.n_coef].all():
             return _factorise_by_qr(squares, ridge)
-    # The squares over data stay terms like any other, with unbounded multipliers.
+    # Squares that are not gathered stay terms like any other, with unbounded multipliers.
+    if _dwarfed(problem, ridge):
+        return _diagonal_factor((), np.zeros(problem.size))
     return _diagonal_factor(tuple(term for term in squares if term.is_penalty), ridge)
+
+
+def _dwarfed(problem: Problem, ridge: Vector) -> bool:
+    """Whether some column, of timestamps say, is so large that its ridge says nothing."""
+    if problem.size > _WIDE_FROM or not ridge.any():
+        return False
+    for term in problem.terms:
+        if not term.is_penalty and len(term):
+            glance = term.rows.take(slice(None, None, 1 + len(term) // 256))
+            squares = glance.column_squares() * (term.total_weight / len(term) / glance.shape[0])
+            if np.any((squares > _CHOLESKY_LIMIT * ridge) & (ridge > 0)):
+                return True
+    return False
 
 
 def factorise_densely(squares: tuple[Term, ...], size: int) -> Factor:
@@ -221,16 +236,12 @@ def _factorise_by_qr(squares: tuple[Term, ...], ridge: Vector) -> Factor:
     mixing = [term for term in squares if not term.is_penalty]
     reached = (term.rows.scaled(term.weight**0.5).column_squares() for term in mixing)
     columns = np.flatnonzero(sum(reached, ridge))
-    definite = ridge[columns].all()
     R: Matrix = np.zeros((0, len(columns)))
     for term in mixing:
         for rows, block in term.rows.blocks(least=4 * len(columns)):
             block = scale_rows(dense(block[:, columns]), select(_hessian_weight(term), rows) ** 0.5)
             R = np.linalg.qr(np.vstack([R, block]), mode="r")
     R = np.vstack([R, np.diag(np.sqrt(ridge[columns]))[ridge[columns] > 0]])
-    if definite:
-        return Factor(squares, columns, np.asfortranarray(np.linalg.qr(R, mode="r")))
-
     scale = np.linalg.norm(R, axis=0)
     R, order = linalg.qr(R / scale, mode="r", pivoting=True)
     rank = int(np.count_nonzero(np.abs(R.diagonal()) > _RANK_CUT))

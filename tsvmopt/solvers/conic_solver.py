@@ -50,8 +50,6 @@ class ConicSolver(FormSolver):
         # A solver that claims infeasibility may return no numbers. The claim is checked later.
         finite = np.isfinite(reply.x).all() and np.isfinite(reply.z).all()
         iterate = program.back(reply.x, reply.z) if finite else start
-        if not form.error(iterate) <= form.error(start) and not reply.hit_limit:
-            iterate = start
         setup_time += reply.setup_time
         return Run(iterate, reply.n_iter, reply.hit_limit, reply.claimed, setup_time)
 
