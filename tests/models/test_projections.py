@@ -116,7 +116,7 @@ def test_unlabelled_rows_carry_few_labels_along_the_moons():
 @pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning")
 @pytest.mark.parametrize("model", [tv.PTSVM, tv.ARLEBTSVM, tv.GEPSVM])
 def test_scikit_learn_checks(model):
-    check_estimator(model(tol=1e-10), on_skip=None)
+    check_estimator(model(), on_skip=None)
 
 
 @pytest.mark.parametrize("model", [tv.PTSVM, tv.ARLEBTSVM, tv.GEPSVM])

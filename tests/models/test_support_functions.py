@@ -203,7 +203,7 @@ def test_defaults_classify_ordinary_data(load):
 
 
 def test_scikit_learn_checks():
-    check_estimator(tv.TSFM(tol=1e-10), on_skip=None)
+    check_estimator(tv.TSFM(), on_skip=None)
 
 
 def test_a_users_declaration_sees_the_sets():

@@ -140,7 +140,7 @@ class _Search:
             added = dropped = _NONE
         elif self.constrained and part.residuals.feasibility > self.settings.tol:
             # The constraints may need more columns, and these multipliers only hint at which.
-            count = 3 * max(self.batch, np.count_nonzero(self.chosen))
+            count = 3 * max(self.batch, int(self.chosen.sum()))
             added, dropped = _varied(np.flatnonzero(outside), excess, count), _NONE
         else:
             added, dropped = self._exchange(part, violators, excess)
@@ -163,7 +163,7 @@ class _Search:
         cost = np.abs(self.point) * self.kinks.size**2
         slack = cost < -excess * abs(part.objective - self.problem.level)
         idle = np.flatnonzero(self.chosen & ((self.point == 0) | slack))
-        n_active = np.count_nonzero(self.chosen) - len(idle)
+        n_active = int(self.chosen.sum()) - len(idle)
         if len(self.rounds) >= _PATIENCE:
             self.batch += self.batch // 4
         count = max(self.batch, n_active if self.warm else 2 * n_active)

@@ -14,7 +14,7 @@ from tsvmopt.features.sets import Sets, holds_sets
 from tsvmopt.features.support_functions import SupportFunctions
 from tsvmopt.losses import Vector, Weight
 from tsvmopt.modeling import Problem
-from tsvmopt.modeling.subset import Index
+from tsvmopt.modeling.subset import Index, Matrix
 from tsvmopt.rewrites.column_screening import exempt
 from tsvmopt.solvers import Solution, get_solver, solve
 from tsvmopt.solvers.screened_columns import ScreenedColumns
@@ -33,7 +33,7 @@ class SetClassifier(TwinClassifier):
     }
 
     @property
-    def directions_(self) -> Vector:
+    def directions_(self) -> Matrix:
         """All the sampling points, in the order of `f.w`."""
         check_is_fitted(self)
         return self.features_.basis
