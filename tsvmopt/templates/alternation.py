@@ -1,0 +1,99 @@
+"""Fit a plane to each cluster, move each row to its best plane, and repeat until no row moves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+
+from tsvmopt.losses import Vector
+from tsvmopt.modeling.subset import Index
+from tsvmopt.solvers import Solution
+from tsvmopt.templates.assignment import Assignment, RowCosts
+
+_CONSTANT_SPREAD = 1e-8
+
+
+class Trouble(StrEnum):
+    """Why a run ended with rows that are not with their best plane."""
+
+    EMPTY = "a cluster's plane is the best for no row; try fewer clusters or other weights"
+    CYCLE = "the labels go round in a cycle; rule='cost' descends"
+    LIMIT = "the labels were still changing; raise max_rounds"
+
+
+class ClusterPlane(NamedTuple):
+    solution: Solution
+    members: np.ndarray | None
+    """Marks the own rows of the solution's problem; `None` if it was solved on other data."""
+    values: Vector
+    """`f(x)` for every row."""
+    mean: Vector
+    costs: RowCosts | None
+
+    @property
+    def constant(self) -> bool:
+        return bool(np.ptp(self.values) <= _CONSTANT_SPREAD * np.abs(self.values).max())
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    labels: Index
+    planes: list[ClusterPlane]
+    """Solved for `labels`."""
+    assignment: Assignment
+    wanted: Index
+    """The labels that the planes give."""
+
+    @property
+    def objective(self) -> float:
+        return sum(plane.solution.objective for plane in self.planes)
+
+    @property
+    def strays(self) -> int:
+        return int(np.count_nonzero(self.labels != self.wanted))
+
+    def next_labels(self) -> Index:
+        """The wanted labels, except that a cluster that no row wants keeps its nearer half.
+
+        A row moves only where it wants to, so a descending rule still descends.
+        """
+        labels, n_clusters = self.wanted.copy(), len(self.planes)
+        while (empty := np.flatnonzero(np.bincount(labels, minlength=n_clusters) == 0)).size:
+            members = np.flatnonzero(self.labels == empty[0])
+            distances = np.abs(self.planes[empty[0]].values[members])
+            labels[members[distances <= np.median(distances)]] = empty[0]
+        return labels
+
+
+class Run(NamedTuple):
+    last: Round
+    history: list[float]
+    trouble: Trouble | None = None
+
+    @property
+    def flaws(self) -> tuple[bool, int]:
+        """Whether the run ended in trouble, and how many of its planes are constant."""
+        return self.trouble is not None, sum(plane.constant for plane in self.last.planes)
+
+
+def alternate(current: Round, play: Callable[[Index, Round], Round], max_rounds: int) -> Run:
+    """`play` solves the planes for some labels, given the round before."""
+    history, seen = [current.objective], set()
+    while current.strays:
+        labels = current.next_labels()
+        # Labels may come back with better planes, which is no cycle.
+        state = sha256(labels.data).digest(), f"{current.objective:.9g}"
+        if state in seen or np.array_equal(labels, current.labels):
+            emptied = not np.array_equal(labels, current.wanted)
+            return Run(current, history, Trouble.EMPTY if emptied else Trouble.CYCLE)
+        if len(history) >= max_rounds:
+            return Run(current, history, Trouble.LIMIT)
+        seen.add(state)
+        current = play(labels, current)
+        history.append(current.objective)
+    return Run(current, history)

@@ -1,0 +1,188 @@
+"""One round of a clusterer: the plane of each cluster, started from that of the round before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from tsvmopt.duality.stationarity import magnitude
+from tsvmopt.losses import Vector
+from tsvmopt.losses.base import SeparableLoss
+from tsvmopt.modeling import Block, Problem
+from tsvmopt.modeling.operators import DataRows
+from tsvmopt.modeling.parameters import values_for_plane
+from tsvmopt.modeling.ratio import RatioProblem
+from tsvmopt.modeling.subset import Index, dense
+from tsvmopt.solvers import Solution, SolveError
+from tsvmopt.solvers.base import Answer, judge
+from tsvmopt.templates.alternation import ClusterPlane, Round
+from tsvmopt.templates.assignment import Assignment, RowCosts
+from tsvmopt.templates.estimator import Training
+from tsvmopt.templates.spread import Spread
+
+if TYPE_CHECKING:
+    from tsvmopt.templates.clusterer import Clusterer
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterPlanes:
+    """A model's problems on some data, for any labels."""
+
+    model: Clusterer
+    training: Training
+    seed: int
+
+    @cached_property
+    def spread(self) -> Spread:
+        return Spread.of(self.training.rows)
+
+    def on_sample(self, chosen: Index) -> ClusterPlanes:
+        """The chosen rows, weighted to stand for all."""
+        rows = self.training.rows
+        sample = rows.take(chosen)
+        weight = sample.weight * (rows.weights.sum() / sample.weights.sum())
+        return replace(self, training=replace(self.training, rows=replace(sample, weight=weight)))
+
+    def problem(self, k: int, members: np.ndarray) -> tuple[Problem, Block, Block]:
+        """The problem of cluster `k`, with its own rows and the rest."""
+        own, rest = (self.training.rows.take(np.flatnonzero(each)) for each in (members, ~members))
+        problem = self.model._bind(self.training, [own, rest], k, self.model.n_clusters)
+        if isinstance(problem, RatioProblem):
+            terms = *problem.terms, *self.spread.flat_terms(problem.size)
+            problem = replace(problem, terms=terms)
+        return problem, own, rest
+
+    def play(self, labels: Index, before: Round | None = None) -> Round:
+        jobs = (delayed(self._plane)(k, labels == k, before) for k in range(self.model.n_clusters))
+        return self._round(labels, Parallel(self.model.n_jobs, require="sharedmem")(jobs))
+
+    def carry_over(self, labels: Index, on_sample: Round) -> Round:
+        """A sample's planes on all the rows, fit only to be the round before another."""
+        planes = [
+            plane._replace(members=None, values=self._values(plane.solution))
+            for plane in on_sample.planes
+        ]
+        return self._round(labels, planes)
+
+    def _round(self, labels: Index, planes: list[ClusterPlane]) -> Round:
+        values = np.array([plane.values for plane in planes]).T
+        costs = tuple(plane.costs for plane in planes if plane.costs and self.model.rule == "cost")
+        assignment = Assignment.of(costs, np.array([plane.mean for plane in planes]), values)
+        rows = self.training.rows
+        wanted = assignment(values, lambda tied: rows.take(tied).inputs)
+        return Round(labels, planes, assignment, wanted)
+
+    def _values(self, solution: Solution) -> Vector:
+        return self.training.rows.features.dot(solution.coef[:-1], solution.coef[-1])
+
+    def _plane(self, k: int, members: np.ndarray, before: Round | None) -> ClusterPlane:
+        last = before.planes[k] if before else None
+        if last and last.members is not None and np.array_equal(members, last.members):
+            return last
+        problem, own, rest = self.problem(k, members)
+        costs = RowCosts.read(problem, own, rest)
+        if self.model.rule == "cost" and costs is None:
+            raise ValueError(
+                f"rule='cost' needs each loss on the rows of {self.model.declaration.name} to be "
+                "piecewise and of f(x) alone, with no weights=; use rule='nearest'"
+            )
+        mean = own.weights @ own.inputs / own.weights.sum()
+
+        def solved(start: Any) -> ClusterPlane:
+            solution = self.model._solve(problem, start, self.seed)
+            if not solution.status.has_point:
+                raise SolveError(
+                    f"the plane of cluster {k}: {solution.solver} ended {solution.status}: "
+                    f"{solution.message}"
+                )
+            return ClusterPlane(solution, members, self._values(solution), mean, costs)
+
+        def afresh() -> ClusterPlane:
+            found = map(solved, self._fresh_starts(k, problem, own, rest, costs))
+            return min(found, key=lambda plane: (plane.constant, plane.solution.objective))
+
+        if isinstance(problem, RatioProblem):
+            return solved(None)
+        if before is None or last is None:
+            return afresh()
+        warm = solved(_resumed(last, members, problem, own, rest))
+        if kept := _still_certified(problem, last.solution, warm.solution, self.model.tol):
+            warm = warm._replace(solution=kept, values=last.values)
+        if problem.convex or (not warm.constant and np.any(before.wanted == k)):
+            return warm
+        return min(warm, afresh(), key=lambda plane: plane.solution.objective)
+
+    def _fresh_starts(
+        self, k: int, problem: Problem, own: Block, rest: Block, costs: RowCosts | None
+    ) -> list[Vector | None]:
+        start = self.model.start
+        if problem.convex or start is None or not len(rest):
+            return [None]
+        if callable(start):
+            params = values_for_plane(self.model._declared_params(), k, self.model.n_clusters)
+            planes = _users_starts(start, own, rest, params)
+        else:
+            plane = self.spread.kpc_plane(own, rest, costs.margin if costs else 1.0)
+            planes = np.array([plane] if costs and costs.even else [plane, -plane])
+        return list(np.pad(planes, [(0, 0), (0, problem.size - problem.n_coef)]))
+
+
+def _users_starts(
+    start: Callable[..., Any], own: Block, rest: Block, params: dict[str, Any]
+) -> Vector:
+    arrays = [np.c_[dense(rows.features.matrix()), np.ones(len(rows))] for rows in (own, rest)]
+    planes, size = np.array(start(*arrays, **params), dtype=float, ndmin=2), arrays[0].shape[1]
+    if planes.shape[1:] != (size,) or not planes.size or not np.isfinite(planes).all():
+        raise ValueError(
+            f"start must return (w, b), which is {size} finite numbers, or rows of them"
+        )
+    return planes
+
+
+def _resumed(
+    last: ClusterPlane, members: np.ndarray, problem: Problem, own: Block, rest: Block
+) -> Solution | Vector | None:
+    """The last solution as a start, in which each row that stayed keeps its multiplier."""
+    u = last.solution.point
+    if len(u) != problem.size:  # there is a variable for each row
+        return (
+            None
+            if problem.convex
+            else np.pad(last.solution.coef, (0, problem.size - problem.n_coef))
+        )
+    were = last.members
+    multipliers = {}
+    for term in problem.terms:
+        old = last.solution.multipliers.get(term.name)
+        samples = term.rows.samples if isinstance(term.rows, DataRows) else None
+        if samples in (own.features, rest.features) and isinstance(term.loss, SeparableLoss):
+            y = multipliers[term.name] = term.weight * term.loss.subgradient(term.residual(u))
+            if were is not None and old is not None:
+                now, then = (members, were) if samples is own.features else (~members, ~were)
+                y[then[now]] = old[now[then]]
+        elif old is not None and len(old) == len(term):
+            multipliers[term.name] = old
+        else:
+            return u
+    return replace(last.solution, multipliers=multipliers)
+
+
+def _still_certified(problem: Problem, old: Solution, new: Solution, tol: float) -> Solution | None:
+    """The old point as a solution of this problem, if it is one within `tol`.
+
+    Without this the rounds would grow with the rows, since ever smaller shares of them move.
+    """
+    u = old.point
+    if len(u) != problem.size or not new.status.certified or np.array_equal(u, new.point):
+        return None
+    if problem.objective(u) - new.objective > tol * magnitude(problem, u):
+        return None
+    kept = judge(problem, Answer(u, new.multipliers, new.n_iter), new.solver, tol)
+    if not kept.status.certified:
+        return None
+    return replace(kept, setup_time=new.setup_time, solve_time=new.solve_time)

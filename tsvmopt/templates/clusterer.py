@@ -1,0 +1,159 @@
+"""`@tv.clusterer`: a plane for each cluster, and clusters that follow the planes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClusterMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tsvmopt.features.partitions import kmeans_labels, nng_labels
+from tsvmopt.modeling import Block, Problem, Role
+from tsvmopt.modeling.parameters import is_count
+from tsvmopt.modeling.subset import Index
+from tsvmopt.templates.alternation import Run, Trouble, alternate
+from tsvmopt.templates.assignment import RULES
+from tsvmopt.templates.cluster_planes import ClusterPlanes
+from tsvmopt.templates.estimator import ARRAY_RULES, DeclaredEstimator, checked_weights
+from tsvmopt.templates.factory import declare
+
+SAMPLE_ROWS = 10_000
+_SPARE_STARTS = 5
+
+
+class Clusterer(ClusterMixin, DeclaredEstimator):
+    roles = (Role.PLANE, Role.ROWS, Role.ROWS)
+    common: ClassVar[dict[str, Any]] = {
+        "n_clusters": 2,
+        "init": "kmeans",
+        "init_neighbors": 5,
+        "n_init": 1,
+        "start": "kpc",
+        "rule": "nearest",
+        "max_rounds": 1000,
+        **DeclaredEstimator.common,
+        "standardize": True,
+        "random_state": 0,
+    }
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **blocks: Any) -> Self:
+        """`y` is ignored. `blocks` gives the rows of any further row blocks."""
+        planes, (last, history, trouble) = self._cluster(X, sample_weight, blocks)
+        self._adopt([plane.solution for plane in last.planes], planes.training)
+        self.assignment_, self.converged_ = last.assignment, trouble is None
+        self.history_, self.n_iter_ = np.array(history), len(history)  # type: ignore[assignment]
+        self.labels_ = last.labels
+        if sample_weight is not None and not np.all(sample_weight):
+            self.labels_ = self.predict(X)
+            self.labels_[planes.training.rows.target] = last.labels
+        if trouble:
+            warnings.warn(
+                f"{self.declaration.name}: predict differs from labels_ on {last.strays} of "
+                f"{len(last.labels)} rows, because {trouble}",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def predict(self, X: Any) -> Index:
+        check_is_fitted(self)
+        X = self._validate_rows(X)
+        values = self.features_.values(X, self.planes_)
+        return self.assignment_(values, lambda tied: self.features_.inputs(X[tied]))
+
+    def problems(
+        self, X: Any, y: Any = None, sample_weight: Any = None, **blocks: Any
+    ) -> list[Problem]:
+        """The problems of `solutions_`. They depend on the final labels, so this clusters X."""
+        planes, run = clone(self)._cluster(X, sample_weight, blocks)
+        return [planes.problem(k, run.last.labels == k)[0] for k in range(self.n_clusters)]
+
+    def _check_params(self) -> None:
+        for name in ("n_clusters", "init_neighbors", "n_init", "max_rounds"):
+            if not is_count(value := getattr(self, name)):
+                raise ValueError(f"{name} must be a positive whole number, not {value!r}")
+        if self.rule not in RULES:
+            raise ValueError(f"unknown rule {self.rule!r}; choose from {', '.join(RULES)}")
+        if isinstance(self.init, str) and self.init not in ("kmeans", "nng"):
+            raise ValueError(
+                f"init must be 'kmeans', 'nng' or an array of labels, not {self.init!r}"
+            )
+        named = isinstance(self.start, str | None) and self.start in ("kpc", None)
+        if not (named or callable(self.start)):
+            raise ValueError(f"start must be 'kpc', None or a function, not {self.start!r}")
+        super()._check_params()
+
+    def _plane_names(self) -> list[str]:
+        return [f"the plane of cluster {k}" for k in range(self.n_clusters)]
+
+    def _cluster(
+        self, X: Any, sample_weight: Any, blocks: dict[str, Any]
+    ) -> tuple[ClusterPlanes, Run]:
+        """The best of `n_init` runs, and of a few more if all of those are flawed."""
+        self._check_params()
+        X = validate_data(self, X, **ARRAY_RULES)
+        weight = checked_weights(sample_weight, X.shape[0])
+        # The target of a row is its place in X, where rows of no weight leave gaps.
+        training = self._training(X, np.arange(X.shape[0]), weight, blocks)
+        generator = check_random_state(self.random_state)
+        planes = ClusterPlanes(self, training, generator.randint(2**31))
+        best = None
+        for number, labels in enumerate(
+            self._first_labels(training.rows, X.shape[0], generator), 1
+        ):
+            run = self._run(planes, labels)
+            best = min(best or run, run, key=lambda each: (each.flaws, each.last.objective))
+            spare = _SPARE_STARTS if any(best.flaws) and best.trouble is not Trouble.LIMIT else 0
+            if number >= self.n_init + spare:
+                break
+        assert best is not None
+        return planes, best
+
+    def _first_labels(self, rows: Block, n_rows: int, generator: Any) -> Iterator[Index]:
+        if not isinstance(self.init, str):
+            yield _given_labels(self.init, n_rows, rows.target, self.n_clusters)
+            return
+        data = rows.source, rows.weights, self.n_clusters
+        for number in count():
+            if self.init == "nng":
+                fewer = self.init_neighbors - number
+                yield nng_labels(*data, fewer if fewer > 0 else number + 1)
+            else:  # the best of ten would be much the same each time
+                yield kmeans_labels(*data, generator, n_init=1 if number else 10)
+
+    def _run(self, planes: ClusterPlanes, labels: Index) -> Run:
+        """On tall data the planes do most of their travelling on a sample."""
+        if len(labels) <= 2 * SAMPLE_ROWS:
+            return alternate(planes.play(labels), planes.play, self.max_rounds)
+        chosen = np.random.default_rng(planes.seed).choice(len(labels), SAMPLE_ROWS, replace=False)
+        chosen = np.union1d(chosen, np.unique(labels, return_index=True)[1])
+        sample = planes.on_sample(chosen)
+        rough = alternate(sample.play(labels[chosen]), sample.play, self.max_rounds).last
+        before = planes.carry_over(labels, rough)
+        return alternate(planes.play(before.next_labels(), before), planes.play, self.max_rounds)
+
+
+def _given_labels(init: Any, n_rows: int, places: Any, n_clusters: int) -> Index:
+    if np.shape(init) != (n_rows,):
+        raise ValueError(
+            f"init must be 'kmeans', 'nng' or a label for each of the {n_rows} rows, "
+            f"not of shape {np.shape(init)}"
+        )
+    names, labels = np.unique(np.asarray(init)[places], return_inverse=True)
+    if len(names) != n_clusters:
+        raise ValueError(f"init has {len(names)} different labels, but n_clusters={n_clusters}")
+    return labels
+
+
+def clusterer(function: Callable[..., Any] | None = None, /, **defaults: Any) -> Any:
+    """Turn `(f, own, rest, *, parameters)`, the objective of a cluster's plane, into an estimator.
+
+    Keywords change the defaults of the common parameters: `@tv.clusterer(start=my_start)`.
+    """
+    return declare(Clusterer, function, **defaults)
