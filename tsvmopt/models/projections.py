@@ -46,7 +46,8 @@ def ARLEBTSVM(
     neighbours, with little weight on rows whose neighbours are far. See `tv.graphs`.
     """
     centre = f(own.mean())
-    errors = own.compute(tv.graphs.arle, n_neighbors, heat) @ f(own)
+    # The intercept cancels in I - S, which a derivation cannot see for itself.
+    errors = own.compute(tv.graphs.arle, n_neighbors, heat) @ (f(own) - f.b)
     # Nothing else sees b, so the centre's square comes out as zero.
     scatter = tv.square(errors) + tv.square(centre)
     return 0.5 * (scatter + ridge * tv.square(f.w)) + c * tv.hinge(1 - (f(rest) - centre))
