@@ -18,6 +18,7 @@ from tsvmopt.studies.metrics import CLASSIFICATION, CLUSTERING, Metric
 from tsvmopt.studies.noise import Noise, noise_unit
 from tsvmopt.studies.samples import SCALERS, centroids, is_set_valued, scaler_for, take
 from tsvmopt.studies.splits import Folds, Split, derive_seed
+from tsvmopt.templates.path import ParameterPath, follows_paths, path_order
 
 CERTIFIED = ("optimal", "stationary")
 
@@ -138,16 +139,24 @@ class Trial:
 
     def _fit_all(self, failures: dict[int, Exception], *data: Any) -> Iterator[tuple[int, _Fit]]:
         """Fit each point that has not failed yet; those that fail now join `failures`."""
-        for index, point in enumerate(self.entrant.points):
+        points, path = self.entrant.points, ParameterPath(*data[:2])
+        for index in path_order(self.entrant.estimator, points):
             if index not in failures:
                 try:
-                    yield index, self._fit(point, *data)
+                    yield index, self._fit(points[index], *data, path=path)
                 except Exception as failure:
                     failures[index] = failure
         if len(failures) == len(self.entrant.points):
             raise failures[0]
 
-    def _fit(self, point: Mapping[str, Any], X: Any, y: Any = None, X_test: Any = None) -> _Fit:
+    def _fit(
+        self,
+        point: Mapping[str, Any],
+        X: Any,
+        y: Any = None,
+        X_test: Any = None,
+        path: ParameterPath | None = None,
+    ) -> _Fit:
         model = configure(self.entrant.estimator, point)
         unseeded = [
             name
@@ -155,12 +164,14 @@ class Trial:
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
         model.set_params(**dict.fromkeys(unseeded, self.setting.seed))
-        # Other grid points will get these rows, and some estimators work in place.
-        X, y, X_test = (None if part is None else part.copy() for part in (X, y, X_test))
+        if path is None or not follows_paths(model):
+            # Other grid points will get these rows, and some estimators work in place.
+            X, y, X_test = (None if part is None else part.copy() for part in (X, y, X_test))
+            path = ParameterPath(X, y)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             start = time.perf_counter()
-            fitted = model.fit_predict(X) if y is None else model.fit(X, y)
+            fitted = model.fit_predict(X) if y is None else path.fit(model)
             seconds = time.perf_counter() - start
             prediction = np.ravel(fitted if y is None else model.predict(X_test))
         if prediction.dtype.kind == "f" and not np.isfinite(prediction).all():

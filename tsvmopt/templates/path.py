@@ -34,9 +34,9 @@ class ParameterPath:
 
     def fit(self, model: Any) -> Any:
         """Fit `model` in place, and return it."""
-        if isinstance(model, Pipeline) and _follows_paths(model[-1]) and self._all_for_last(model):
+        if isinstance(model, Pipeline) and follows_paths(model[-1]) and self._all_for_last(model):
             return self._fit_pipeline(model)
-        if not _follows_paths(model):
+        if not follows_paths(model):
             return model.fit(self.X, self.y, **self.fit_params)
 
         training = self._training_for(model)
@@ -88,7 +88,7 @@ class ParameterPath:
 _Prepared = tuple[list[Any], dict[str, Any], Training]
 
 
-def _follows_paths(model: Any) -> bool:
+def follows_paths(model: Any) -> bool:
     """A template that fits in rounds of its own, as a clusterer does, has its own `fit`."""
     return isinstance(model, DeclaredEstimator) and type(model).fit is DeclaredEstimator.fit
 
@@ -107,7 +107,7 @@ def path_order(model: Any, points: Sequence[Mapping[str, Any]]) -> list[int]:
     A common parameter makes new features, and one that enters a square makes a new factor.
     """
     last = model[-1] if isinstance(model, Pipeline) else model
-    if not _follows_paths(last):
+    if not follows_paths(last):
         return list(range(len(points)))
     terms = last.declaration.trace().objective.terms
     parts = [part for t in terms if t.family.formula is catalogue.square for part in t.walk()]
