@@ -48,7 +48,7 @@ def test_the_second_plane_swaps_the_matrices_and_takes_its_own_parameters():
 def test_tsfm_has_its_papers_dual_and_screening_theorem():
     derivation = tv.derive(tv.TSFM, weighted=True)
     assert (
-        "e_2' delta - 1/2 gamma' S_1^-1 gamma subject to e_2' delta = e_1' gamma, "
+        "e_2' delta - 1/2 gamma' S_1^-1 gamma subject to e_2' delta = e_1' gamma "
         "-c tau s_2 <= delta <= c s_2, |g| <= l1 e where g = A' gamma - B' delta"
     ) in section(derivation, "Dual problem")
     assert "|g[k]| < l1 => w[k] = 0" in section(derivation, "Screening")

@@ -47,7 +47,7 @@ def LongOnly(f, own, rest, *, budget=0.4):
 
 
 @tv.classifier
-def ChanceConstrained(f, own, rest, *, k=0.1):
+def ChanceConstrained(f, own, rest, *, k=0.5):
     rho = tv.variable("rho")
     margin = tv.require(k * tv.norm(f.w) <= -f(rest).mean() - rho)
     return tv.square(f(own)) + tv.hinge(1 - rho) + tv.norm(1 + f(rest)) + margin
@@ -56,6 +56,11 @@ def ChanceConstrained(f, own, rest, *, k=0.1):
 @tv.classifier
 def ThroughTheMean(f, own, rest):
     return twin(f, own, rest) + tv.square(f.w) + tv.require(f(own.mean()) == 0)
+
+
+@tv.classifier
+def KinkedFormula(f, own, rest):
+    return tv.square(f.coef) + tv.smooth(lambda r: sympy.exp(r) + sympy.Abs(r))(1 + f(rest))
 
 
 @tv.classifier

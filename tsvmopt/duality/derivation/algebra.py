@@ -223,7 +223,10 @@ class Expr:
 @lru_cache(maxsize=1024)
 def _cancelled(k: Scalar) -> Scalar:
     divides_by_sum = any(each.base.is_Add and each.exp.is_negative for each in k.atoms(sympy.Pow))
-    return sympy.factor(k) if divides_by_sum and not k.atoms(sympy.Function, sympy.Float) else k
+    if not divides_by_sum or k.atoms(sympy.Function, sympy.Float):
+        return k
+    factored = sympy.factor(k)
+    return k if sympy.denom(factored).is_Add else factored
 
 
 def _varies(word: Word) -> bool:

@@ -36,7 +36,11 @@ class Appendix(Work):
         self.notation, self.constants = notation, notation.constants
         self.primal = Primal(notation)
         self.dual = Dual(self.primal, eliminate)
-        self.formulas = self.dual.formulas | notation.solved
+        unknown = set(notation.variables) - self.dual.formulas.keys()
+        solved = {
+            b: value for b, value in notation.solved.items() if unknown.isdisjoint(value.symbols())
+        }
+        self.formulas = self.dual.formulas | solved
         self.dual_variables = self.dual.program.variables
         self.claims = []
         self.model = list(self._model())
@@ -238,9 +242,9 @@ class Appendix(Work):
             yield Prose("A solution of the dual gives" if dual.multipliers else "The solution is")
             yield self._claim(formulas)
         yield from self._kernel_expansions()
-        if unknown := [x for x in self.notation.variables if x not in self.formulas]:
-            equations = [*(balanced(each, "=") for each in dual.equations), *dual.tight]
-            equations = [each for each in equations if set(unknown) & set(each.symbols())]
+        unknown = [x for x in self.notation.variables if x not in self.formulas]
+        equations = [*(balanced(each, "=") for each in dual.equations), *dual.tight]
+        if equations := [each for each in equations if set(unknown) & set(each.symbols())]:
             yield Prose(
                 f"By the KKT conditions, {{}} satisf{'y' if unknown[1:] else 'ies'}", unknown
             )

@@ -62,7 +62,10 @@ def smooth_loss(
 
     def by_search(at: Instance, slopes: Any) -> Any:
         if is_unknown(slopes):
-            raise ValueError(f"the conjugate of {formula} has no closed form for cvxpy to take")
+            raise ValueError(
+                "the dual holds a conjugate with no closed form, which cvxpy cannot take; test "
+                "it on a solution with residuals(...)"
+            )
         peaks = [
             -minimize_scalar(lambda x, y=y: value(at, np.float64(x)) - y * x).fun
             for y in slopes.ravel()

@@ -161,7 +161,8 @@ class Losses:
         rising, falling = self._split_dc(kinks)
         if rising.knots:
             loss.table = symbolic_split(rising, self.scalars)
-        remainder = formula - cases.joined(cases.of_table(kinks, r))
+        unkinked = cases.cut(formula - cases.joined(cases.of_table(kinks, r)), r, self.scalars)
+        remainder = cases.joined(unkinked)
         at_model = term.family.at(*map(self.scalars.at_model, self.arguments(term)))
         least, most = _curvatures(at_model, sign)
 
@@ -183,7 +184,8 @@ class Losses:
         if curved != 0 and loss.curvature == 0:
             if curved != formula:
                 name = self.constants.names.serial("chi")
-                loss.definition.append(self._defined(Function(name, numeric(curved, r)), curved))
+                pieces = cases.cut(curved, r, self.scalars)
+                loss.definition.append(self._defined(Function(name, numeric(curved, r)), pieces))
             loss.smooth = smooth_loss(name, curved, r, self.s, self.scalars)
         if least >= 0 and not falling.knots:
             return loss

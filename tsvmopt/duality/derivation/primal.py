@@ -149,9 +149,11 @@ class Primal:
         if len(holders) != 1 or holders[0].weights is not None or notation.in_feature_space:
             return False
         r = holders[0].residual
-        slopes = [notation.lower(r).coefficient(b) for b in intercepts]
-        level = all(each.ones for slope in slopes for each in slope.symbols())
-        return level and holders[0].family is language.SQUARE and notation.solve_intercept(r.mean())
+        lowered = notation.lower(r)
+        slopes = [each for b in intercepts for each in lowered.coefficient(b).symbols()]
+        # With an offset, such as a target, the equality in the dual is the shorter way to say it.
+        plain = all(each.ones for each in slopes) and not lowered.constant
+        return plain and holders[0].family is language.SQUARE and notation.solve_intercept(r.mean())
 
     def _add(self, name: str, term: DeclaredTerm) -> None:
         if isinstance(term, Comparison):
@@ -308,7 +310,8 @@ def weighted_rows(notation: Notation, name: str, term: DeclaredTerm) -> Weighted
 
 
 def _given(name: str) -> Callable[[Instance, dict[str, Vector]], Any]:
-    return lambda at, multipliers: multipliers[name]
+    # A convex formula with kinks is bound as two terms.
+    return lambda at, multipliers: multipliers[name] + multipliers.get(f"{name}:smooth", 0.0)
 
 
 def _shifted(rows: Weighted, shift: Expr) -> Weighted:

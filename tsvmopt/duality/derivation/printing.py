@@ -127,8 +127,8 @@ class Printer:
                 return self.fill("implies", *sides)
             case Show():
                 return self.fill(item.kind, *map(self, item.parts))
-            case Cases():
-                return self._cases(item)
+            case Cases(_, knots, formulas):
+                return self._cases(item) if knots else self(formulas[0])
             case list():
                 return ", ".join(map(self.inline, item))
         return self.scalar(sympy.S(item))
@@ -299,6 +299,9 @@ class _TextScalars(StrPrinter):
 
     def _print_Float(self, value: sympy.Float) -> str:
         return f"{float(value):.8g}"
+
+    def _print_Abs(self, value: sympy.Expr) -> str:
+        return f"|{self._print(value.args[0])}|"
 
 
 class _LatexScalars(LatexPrinter):

@@ -42,7 +42,7 @@ def exact(value: Any) -> Scalar:
 
 def tidy(value: Scalar) -> Scalar:
     value = exact(value)
-    if value.is_number or value.atoms(sympy.Function):
+    if value.is_number or value.atoms(sympy.Function) or sympy.denom(value).is_Add:
         return value
     return exact(sympy.expand(value if value.has(sympy.Float) else sympy.cancel(value)))
 
