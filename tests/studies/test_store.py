@@ -8,6 +8,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 from tsvmopt.studies import Cell, Model, ModelStudy, Study, read_store
+from tsvmopt.studies.cells import versions
 from tsvmopt.studies.fingerprint import fingerprint
 from tsvmopt.studies.report import Section, Table
 
@@ -109,6 +110,20 @@ def test_a_changed_declaration_is_run_again(tmp_path):
     assert computed("# A comment.\n" + DECLARATION) == 0
     assert computed(DECLARATION.replace("1 + f", "2 + f")) == 2
     assert computed(DECLARATION.replace("return 1.0", "return 0.5")) == 2
+
+
+def test_another_release_computes_its_own_cells(tmp_path, monkeypatch):
+    def computed(**installed):
+        with monkeypatch.context() as patch:
+            for library, version in installed.items():
+                patch.setitem(versions(), library, version)
+            return Squares().run(tmp_path / "store", n_jobs=1).computed
+
+    assert computed() == 3
+    assert computed(numpy="99") == 0
+    assert computed(tsvmopt="99") == 3
+    assert computed(tsvmopt="99") == computed() == 0
+    assert len(read_store(tmp_path / "store")) == 6
 
 
 def test_fingerprints_go_by_value():

@@ -16,12 +16,11 @@ import cloudpickle
 import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from tsvmopt.studies.cells import Cell, Outcome, execute
+from tsvmopt.studies.cells import Cell, Outcome, execute, versions
 from tsvmopt.studies.fingerprint import is_installed
 
 Finished = Generator[tuple[Cell, Outcome], None, None]
 
-_CRASHED = Outcome({}, "the process crashed or ran out of memory", None, {})
 _CELLS_IN_FLIGHT = 2000  # Enough to keep a large cluster busy, few enough for its scheduler.
 
 
@@ -51,7 +50,7 @@ def run_locally(cells: Sequence[Cell], n_jobs: int) -> Finished:
             try:
                 yield from run([index])
             except TerminatedWorkerError:
-                yield waiting.pop(index), _CRASHED
+                yield waiting.pop(index), _crashed()
 
 
 def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
@@ -88,13 +87,17 @@ def run_on_dask(cells: Sequence[Cell], scheduler: str) -> Finished:
             try:
                 _, outcome = future.result()
             except KilledWorker:  # Several workers in turn died on this cell.
-                outcome = _CRASHED
+                outcome = _crashed()
             except CancelledError as error:
                 raise ConnectionError(
                     f"lost the scheduler at {scheduler}; run the study again to resume"
                 ) from error
             yield running.pop(future.key), outcome
             submit(1)
+
+
+def _crashed() -> Outcome:
+    return Outcome({}, "the process crashed or ran out of memory", None, versions())
 
 
 def _shared_inputs(cells: Sequence[Cell]) -> dict[int, Any]:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from tsvmopt.studies.cells import Cell, Outcome, to_json
+from tsvmopt.studies.cells import Cell, Outcome, to_json, versions
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"tsvm")
@@ -62,14 +62,14 @@ class Store:
 
     def add(self, cell: Cell, outcome: Outcome) -> None:
         """Commit one cell, so that it survives whatever happens to this process next."""
-        versions = to_json(outcome.versions)
+        software = to_json(outcome.versions)
         labels, values = to_json(cell.labels), to_json(outcome.values)
         with self._explained(), self._database as database:
-            database.execute("INSERT OR IGNORE INTO environments (versions) VALUES (?)", [versions])
+            database.execute("INSERT OR IGNORE INTO environments (versions) VALUES (?)", [software])
             database.execute(
                 "INSERT INTO cells (key, labels, seed, measurements, error, seconds, environment)"
                 " SELECT ?, ?, ?, ?, ?, ?, id FROM environments WHERE versions = ?",
-                [cell.key, labels, cell.seed, values, outcome.error, outcome.seconds, versions],
+                [cell.key, labels, cell.seed, values, outcome.error, outcome.seconds, software],
             )
 
     def history(self) -> list[tuple[str, dict[str, Any], int, Outcome]]:
@@ -81,13 +81,21 @@ class Store:
             )
             load = json.loads
             return [
-                (key, load(labels), seed, Outcome(load(values), error, seconds, load(versions)))
-                for key, labels, seed, values, error, seconds, versions in rows
+                (key, load(labels), seed, Outcome(load(values), error, seconds, load(software)))
+                for key, labels, seed, values, error, seconds, software in rows
             ]
 
     def outcomes(self) -> dict[str, Outcome]:
-        """The newest outcome under each key."""
-        return {key: outcome for key, _, _, outcome in self.history()}
+        """The newest outcome under each key, of those that this release of tsvmopt computed.
+
+        A key names our solvers, splits and metrics without their code, which a release may correct.
+        """
+        release = versions().get("tsvmopt")
+        return {
+            key: outcome
+            for key, _, _, outcome in self.history()
+            if outcome.versions.get("tsvmopt") == release
+        }
 
     def _check_format(self, may_create: bool) -> None:
         owner, version, tables = self._database.execute(
