@@ -16,7 +16,8 @@ from tsvmopt.modeling.subset import Index
 from tsvmopt.rewrites.convexify import DCSplit, dc_split, is_polyhedral
 from tsvmopt.solvers.base import Settings
 from tsvmopt.solvers.form_solver import SAFETY
-from tsvmopt.solvers.nonconvex.local import LocalSolver, NoPoint, State, point_of, scattered
+from tsvmopt.solvers.nonconvex.local import LocalSolver, NoPoint, State, point_of
+from tsvmopt.solvers.nonconvex.starts import scattered
 from tsvmopt.solvers.solution import Status
 
 _PENALTY_GROWTH = 4.0

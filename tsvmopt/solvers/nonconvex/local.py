@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from tsvmopt.duality.stationarity import magnitude
 from tsvmopt.losses import Vector
-from tsvmopt.losses.base import SeparableLoss
-from tsvmopt.losses.easing import convex_stand_in, overshoot, widened
+from tsvmopt.losses.easing import overshoot
 from tsvmopt.modeling import Problem
 from tsvmopt.modeling.parameters import is_count
 from tsvmopt.modeling.ratio import RatioProblem
@@ -19,6 +19,7 @@ from tsvmopt.rewrites.convexify import DCSplit, dc_split
 from tsvmopt.solvers.base import Answer, Settings, Solver, failure, solution_from
 from tsvmopt.solvers.diagnosis import diagnose
 from tsvmopt.solvers.form_solver import SAFETY
+from tsvmopt.solvers.nonconvex.starts import scattered, stand_in, wider, without_far_rows
 from tsvmopt.solvers.nonconvex.verdict import Verdict, examine
 from tsvmopt.solvers.solution import Solution, Status
 
@@ -59,6 +60,8 @@ class LocalSolver(Solver):
     continuation: int | Literal["auto"] = 0
     """One further run, through losses `2^k, ..., 4, 2` times as wide, for this `k`. With `"auto"`
     and no start, the widest has not begun to level off at the residuals of the zero plane."""
+    trim: bool = False
+    """With no start, one further run if the stand-in does better without the data's far rows."""
 
     method: ClassVar[str]
     default_rounds: ClassVar[int]
@@ -148,12 +151,16 @@ class LocalSolver(Solver):
         runs = [self._run(split, first, settings)]
         if stages := self._stages(split, settings):
             runs.append(self._run(split, self._continued(split, stages, settings), settings))
+        if self.trim and settings.start is None and (near := without_far_rows(split)):
+            point, multipliers, *_ = self.first_state(near, settings)[0]
+            if (objective := split.problem.objective(point)) < first.objective < np.inf:
+                runs.append(self._run(split, State(point, multipliers, objective), settings))
         generator = np.random.default_rng(settings.random_state or 0)
         for _ in range(self.restarts):
-            best = min(runs, key=_rank)
+            best = _best(split.problem, runs, settings.tol)
             centre = best.point if best.status.has_point else first.point
             runs.append(self._run(split, State(scattered(split, centre, generator)), settings))
-        best = min(runs, key=_rank)
+        best = _best(split.problem, runs, settings.tol)
         info = {**best.info, "runs": [run.objective for run in runs]}
         return replace(best, setup_time=setup_time, info=info)
 
@@ -170,13 +177,7 @@ class LocalSolver(Solver):
         loose = replace(settings, tol=max(settings.tol, STAGE_TOL), verbose=False)
         state = State(np.zeros(split.problem.size) if settings.start is None else settings.start)
         for stage in range(stages, 0, -1):
-            terms = [
-                replace(t, loss=widened(t.loss, 2.0**stage))
-                if isinstance(t.loss, SeparableLoss) and not t.loss.convex
-                else t
-                for t in split.problem.terms
-            ]
-            wide = dc_split(split.problem.with_terms(terms))
+            wide = wider(split, 2.0**stage)
             try:
                 if stage == stages and settings.start is None:
                     state = self.first_state(wide, loose)[0]
@@ -224,29 +225,10 @@ class LocalSolver(Solver):
         return solution_from(problem, answer, verdict.certificate, self.name, tol)
 
 
-def stand_in(split: DCSplit) -> Problem:
-    """The problem with convex stand-ins for its losses, and without its floors."""
-    return split.problem.with_terms(
-        term if term.loss.convex else replace(term, loss=convex_stand_in(term.loss))
-        for term in split.problem.terms
-        if term not in split.floors
-    )
-
-
 def point_of(solution: Solution) -> Vector:
     if not solution.status.has_point:
         raise NoPoint(solution.status, solution.message)
     return solution.point
-
-
-def scattered(split: DCSplit, u: Vector, generator: np.random.Generator) -> Vector:
-    """A random point whose residuals differ from those at `u` by a tenth of their size, or more."""
-    terms = [*(part.source for part in split.parts), *split.floors]
-    norms = np.sqrt(sum(term.rows.column_squares() for term in terms))
-    length = np.linalg.norm(np.concatenate([term.residual(u) for term in terms])) or 1.0
-    length *= 10 ** generator.uniform(-1, 0)
-    noise = generator.standard_normal(len(u)) * length / np.sqrt(np.count_nonzero(norms) or 1)
-    return u + np.divide(noise, norms, out=np.zeros(len(u)), where=norms > 0)
 
 
 def step_towards(problem: Problem, state: State, target: Solution) -> State | None:
@@ -263,6 +245,15 @@ def step_towards(problem: Problem, state: State, target: Solution) -> State | No
 def _past_kink(problem: Problem, state: State, verdict: Verdict) -> State | None:
     lower = verdict.way_down and step_towards(problem, state, verdict.way_down)
     return lower if lower and lower.objective < state.objective else None
+
+
+def _best(problem: Problem, runs: list[Solution], tol: float) -> Solution:
+    """The first run to reach the best point, so that rounding does not choose between equals."""
+    best = min(runs, key=_rank)
+    if not best.status.certified:
+        return best
+    level = best.objective + SAFETY * tol * magnitude(problem, best.point)
+    return next(run for run in runs if run.status.certified and run.objective <= level)
 
 
 def _rank(run: Solution) -> tuple[bool, bool, float]:

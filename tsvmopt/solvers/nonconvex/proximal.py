@@ -23,9 +23,9 @@ from tsvmopt.solvers.nonconvex.local import (
     LocalSolver,
     State,
     point_of,
-    stand_in,
     step_towards,
 )
+from tsvmopt.solvers.nonconvex.starts import stand_in
 
 _LEAST_ADMITTED = 20
 _LARGEST_HESSIAN = 4000

@@ -7,7 +7,7 @@ from tsvmopt.solvers.base import Solver
 from tsvmopt.solvers.nonconvex.cccp import CCCP
 from tsvmopt.solvers.nonconvex.proximal import Proximal
 
-_SECOND_RUN_UP_TO = 2000  # rows; with more, no few of them decide where CCCP ends
+_CONTINUE_UP_TO = 2000  # rows; with more, no few of them decide where CCCP ends
 
 
 def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
@@ -17,9 +17,8 @@ def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
         return CCCP(inner), f"{term} is not convex, so it needs the penalty procedure"
     for part in split.parts:
         if isinstance(part.whole.loss, Smooth) and part.whole.loss.curvatures[1] > 0:
-            return Proximal(
-                inner, continuation="auto"
-            ), f"{part.source} is smooth and bends both ways"
+            reason = f"{part.source} is smooth and bends both ways"
+            return Proximal(inner, continuation="auto", trim=True), reason
     reason = f"{split.parts[0].source} is a convex table less a convex loss"
-    small = sum(len(part.source) for part in split.parts) <= _SECOND_RUN_UP_TO
-    return CCCP(inner, continuation="auto" if small else 0), reason
+    small = sum(len(part.source) for part in split.parts) <= _CONTINUE_UP_TO
+    return CCCP(inner, continuation="auto" if small else 0, trim=True), reason

@@ -1,0 +1,93 @@
+"""The gallery's models with nonconvex losses, or with losses from formulas."""
+
+import pickle
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import sympy
+
+import tsvmopt as tv
+from problems.capped_l1_twsvm import CappedL1TWSVM
+from problems.logistic_twsvm import LogisticTWSVM
+from problems.ramp_twsvm import RampTWSVM
+from problems.rescaled_hinge_twsvm import RescaledHingeTWSVM
+from problems.truncated_pinball_twsvm import TruncatedPinTWSVM
+
+
+def blobs(n, seed=0, p=2):
+    y = np.arange(n) % 2
+    X = np.random.default_rng(seed).standard_normal((n, p))
+    X[:, :2] += 2 * y[:, None] - 1
+    return X, y
+
+
+def blocks(X, y):
+    rows = np.column_stack([X, np.ones(len(X))])
+    return rows[y == 0], rows[y == 1]
+
+
+def total(x):
+    return x.sum(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "rest_of_objective"),
+    [
+        (RampTWSVM(height=0.5), lambda r, u: total(r.clip(0, 0.5)) + total(u**2) / 2),
+        (
+            TruncatedPinTWSVM(reach=0.2),
+            lambda r, u: total(np.maximum(r, np.minimum(-r, 0.2) / 2)) + total(u**2) / 2,
+        ),
+        (
+            RescaledHingeTWSVM(eta=2.0),
+            lambda r, u: total(np.expm1(-2 * r.clip(0)) / np.expm1(-2)) + total(u**2) / 2,
+        ),
+        (
+            CappedL1TWSVM(l1=10.0),
+            lambda r, u: (
+                total(r.clip(0)) + 10 * total(abs(u[:-1]).clip(0, 0.1)) + total(u**2) / 200
+            ),
+        ),
+    ],
+)
+def test_each_model_ends_at_a_local_minimum_of_its_formula(model, rest_of_objective):
+    X, y = blobs(120, p=5)
+    own, rest = blocks(X, y)
+
+    def objective(u):
+        return total((own @ u) ** 2) / 2 + rest_of_objective(1 + rest @ u, u)
+
+    found = pickle.loads(pickle.dumps(model.fit(X, y))).solutions_[0]
+    assert found.status == "stationary" and model.score(X, y) > 0.85
+    assert found.objective == pytest.approx(objective(found.coef))
+    steps = np.hstack([np.eye(6), -np.eye(6), np.random.default_rng(0).normal(size=(6, 500))])
+    assert objective(found.coef[:, None] + 1e-4 * steps).min() > found.objective - 1e-8
+
+
+def test_the_capped_penalty_keeps_only_the_relevant_features():
+    model = CappedL1TWSVM(l1=15.0).fit(*blobs(300, p=8))
+    np.testing.assert_array_equal(model.coef_ != 0, [np.arange(8) < 2] * 2)
+
+
+kinked = tv.smooth(lambda r: sympy.exp(sympy.Max(r, 0)))
+
+
+@tv.classifier
+def KinkedTWSVM(f, own, rest):
+    return 0.5 * tv.square(f(own)) + kinked(1 + f(rest)) + 0.5 * tv.square(f.coef)
+
+
+@pytest.mark.parametrize("solver", ["auto", "newton", "proximal"])
+@pytest.mark.parametrize(
+    ("model", "loss"), [(LogisticTWSVM, cp.logistic), (KinkedTWSVM, lambda r: cp.exp(cp.pos(r)))]
+)
+def test_a_convex_formula_is_solved_to_optimality(model, loss, solver):
+    X, y = blobs(60)
+    X *= [1, 1000]
+    (own, rest), u = blocks(X, y), cp.Variable(3)
+    objective = (cp.sum_squares(own @ u) + cp.sum_squares(u)) / 2 + cp.sum(loss(1 + rest @ u))
+    expected = cp.Problem(cp.Minimize(objective)).solve("CLARABEL")
+    found = model(solver=solver).fit(X, y).solutions_[0]
+    assert found.status == "optimal"
+    assert (found.objective, found.dual_objective) == pytest.approx((expected, expected), rel=1e-6)

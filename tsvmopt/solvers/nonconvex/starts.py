@@ -1,0 +1,86 @@
+"""Easier problems and random points, for a local solver to start from."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from tsvmopt.losses import Vector
+from tsvmopt.losses.base import SeparableLoss
+from tsvmopt.losses.easing import convex_stand_in, widened
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.operators import DataRows
+from tsvmopt.modeling.subset import chunks
+from tsvmopt.rewrites.convexify import DCSplit, dc_split
+
+_SAMPLED_ROWS = 500
+_FAR = 4.0  # median deviations beyond the median distance
+_FAR_SHARE = 0.03
+
+
+def stand_in(split: DCSplit) -> Problem:
+    """The problem with convex stand-ins for its losses, and without its floors."""
+    return split.problem.with_terms(
+        term if term.loss.convex else replace(term, loss=convex_stand_in(term.loss))
+        for term in split.problem.terms
+        if term not in split.floors
+    )
+
+
+def wider(split: DCSplit, factor: float) -> DCSplit:
+    terms = (
+        replace(term, loss=widened(term.loss, factor))
+        if isinstance(term.loss, SeparableLoss) and not term.loss.convex
+        else term
+        for term in split.problem.terms
+    )
+    return dc_split(split.problem.with_terms(terms))
+
+
+def without_far_rows(split: DCSplit) -> DCSplit | None:
+    """The problem with no weight on far rows in its nonconvex terms, if they have many.
+
+    A convex stand-in follows such rows, and can leave the start on the wrong side of the rest.
+    """
+    trimmed = {term: _trimmed(term) for term in {part.source for part in split.parts}}
+    if all(after is before for before, after in trimmed.items()):
+        return None
+    return dc_split(split.problem.with_terms(trimmed.get(t, t) for t in split.problem.terms))
+
+
+def _trimmed(term: Term) -> Term:
+    if not isinstance(term.rows, DataRows) or term.rows.sparse or not term.total_weight:
+        return term
+    samples, every = term.rows.samples, slice(None, None, 1 + len(term) // _SAMPLED_ROWS)
+    weights = np.full(len(term), term.weight)[every]
+    if samples.shape[1] >= len(term) or not weights.any():
+        return term
+
+    def median(values: Vector) -> Vector:
+        return np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+
+    sample = samples.take(every).matrix()
+    centre = median(sample)
+    spread = median(np.abs(sample - centre))
+    units = np.where(spread > 0, spread, np.inf)
+
+    def distances(X: Vector) -> Vector:
+        return np.linalg.norm((X - centre) / units, axis=1)
+
+    sampled = distances(sample)
+    limit = median(sampled) + _FAR * median(np.abs(sampled - median(sampled)))
+    if weights @ (sampled > limit) < _FAR_SHARE * weights.sum():
+        return term
+    near = [distances(samples.take(rows).matrix()) <= limit for rows in chunks(*samples.shape)]
+    return replace(term, weight=term.weight * np.concatenate(near).astype(float))
+
+
+def scattered(split: DCSplit, u: Vector, generator: np.random.Generator) -> Vector:
+    """A random point whose residuals differ from those at `u` by a tenth of their size, or more."""
+    terms = [*(part.source for part in split.parts), *split.floors]
+    norms = np.sqrt(sum(term.rows.column_squares() for term in terms))
+    length = np.linalg.norm(np.concatenate([term.residual(u) for term in terms])) or 1.0
+    length *= 10 ** generator.uniform(-1, 0)
+    noise = generator.standard_normal(len(u)) * length / np.sqrt(np.count_nonzero(norms) or 1)
+    return u + np.divide(noise, norms, out=np.zeros(len(u)), where=norms > 0)
