@@ -62,6 +62,7 @@ def test_tsfm_has_its_papers_dual_and_screening_theorem():
         (tv.SVR(), "Dual problem", "y' (alpha_1 - alpha_2) - epsilon e' (alpha_1 + alpha_2)"),
         (tv.TSVR(), "Recovering the plane", "u = M^-1 H' (y - epsilon e - alpha)"),
         (tv.PTSVM(), "Recovering the plane", "w = M^-1 Q' alpha b = -m_1' w"),
+        (tv.ARLEBTSVM(), "Dual problem", "alpha: e_2' alpha - 1/2 alpha' P M^-1 P' alpha subject"),
         (tv.GEPSVM(), "KKT conditions", "P u = lambda Q u"),
         (tv.IRampTWSVC(), "Mixed-integer form", "p_1[i] in {1, 2, 3}"),
         (tv.RoBoSSSVM(), "Convex minus convex", "phi(r) = kappa r^2/2"),

@@ -269,7 +269,8 @@ class Primal:
             if box.softness != 0 and box.lower.is_infinite and box.upper.is_infinite:
                 metric = constants.diagonal(rows.weights)
                 square = Square(rows.factor / box.softness, r - ones * box.knot, metric)
-                self.squares.append((rows, square, box))
+                if square.residual:  # solving for an intercept may have left nothing
+                    self.squares.append((rows, square, box))
                 value += square.value
             else:
                 self.parts.append(box_part(constants, rows, box, len(split.pieces) == 1))
