@@ -200,7 +200,9 @@ def test_restarts_are_seeded_and_keep_the_best():
     first, again, other = (tv.solve(problem, CCCP(restarts=5), random_state=s) for s in (1, 1, 2))
     np.testing.assert_array_equal(first.coef, again.coef)
     assert first.info["runs"] == again.info["runs"] != other.info["runs"]
-    assert len(first.info["runs"]) == 6 and first.objective == pytest.approx(min(first.info["runs"]))
+    assert len(first.info["runs"]) == 6 and first.objective == pytest.approx(
+        min(first.info["runs"])
+    )
 
 
 def test_a_concave_kink_is_not_taken_for_a_stationary_point():

@@ -11,9 +11,9 @@ from scipy.linalg import lapack
 
 from tsvmopt.duality.stationarity import gradient_residual, magnitude
 from tsvmopt.losses import Vector
-from tsvmopt.modeling import Problem
-from tsvmopt.modeling.operators import Picks
-from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows
+from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.operators import DataRows, Operator, Picks
+from tsvmopt.modeling.subset import Index
 from tsvmopt.rewrites.convexify import DCSplit, dc_split, local_curvature
 from tsvmopt.solvers.base import Settings
 from tsvmopt.solvers.nonconvex.composite import Composite, composite_refusal, curvature_at
@@ -29,6 +29,10 @@ from tsvmopt.solvers.nonconvex.starts import stand_in
 
 _LEAST_ADMITTED = 20
 _LARGEST_HESSIAN = 4000
+_NARROW = 256  # up to here, a Gram of all columns is cheaper than a copy of some
+_CHEAP_ENTRIES = 100_000
+_FINISHING_STEPS = 3
+_EXACT = 1e-10
 _CONCAVE_SHARES = (1.0, 0.7, 0.0)
 _DAMPING_RANGE = (1e-13, 1e8)
 _ROUNDING = 1e-15
@@ -63,7 +67,9 @@ class Proximal(LocalSolver):
 
     def rounds(self, split: DCSplit, start: State, settings: Settings) -> Iterator[State]:
         if self._is_direct(split.problem):
-            return _NewtonSteps(split.problem).states(start.point, settings.tol)
+            cheap = split.problem.size * max(map(len, split.problem.terms)) <= _CHEAP_ENTRIES
+            finishing = _FINISHING_STEPS if cheap and settings.tol < STAGE_TOL else 0
+            return _NewtonSteps(split.problem).states(start.point, settings.tol, finishing)
         return self._model_rounds(split, start, settings)
 
     def _is_direct(self, problem: Problem) -> bool:
@@ -102,8 +108,11 @@ class _NewtonSteps:
     def __init__(self, problem: Problem) -> None:
         self.composite, self.damping = Composite(problem), 1e-2
         self.units = np.where(problem.column_norms > 0, problem.column_norms, 1.0)
+        self.squares = {term: term.rows.column_squares() for term in self.composite.smooth}
+        self.grams: dict[Term, Vector] = {}
 
-    def states(self, u: Vector, tol: float) -> Iterator[State]:
+    def states(self, u: Vector, tol: float, finishing: int = 0) -> Iterator[State]:
+        """Up to `finishing` steps are taken after the error is within `tol`."""
         composite, level = self.composite, self.composite.problem.level
         residuals = composite.residuals(u)
         totals, least, least_error, idle = composite.totals(u, residuals), np.inf, np.inf, 0
@@ -115,8 +124,12 @@ class _NewtonSteps:
             error = composite.error(u, pulls, resistance, totals)
             idle = 0 if sum(totals) < least or error < least_error / 2 else idle + 1
             least, least_error = min(least, sum(totals)), min(least_error, error)
-            if not first or error <= tol:
-                yield State(u, composite.multipliers(resistance), level + least, error <= tol)
+            finishing -= error <= tol
+            settled = error <= tol and (finishing < 0 or error <= _EXACT)
+            if not first or settled:
+                yield State(u, composite.multipliers(resistance), level + least, settled)
+            if error <= tol:
+                self.damping = max(min(self.damping, error), _DAMPING_RANGE[0])
             if idle > 3 or not error > 0:
                 return
             first, columns = False, self._working_set(u, gradient + resistance)
@@ -166,15 +179,16 @@ class _NewtonSteps:
             curvature = curvature_at(term.loss, r)
             bend = term.weight * curvature
             scale = term.weight * local_curvature(r, term.loss.subgradient(r), np.abs(curvature))
+            metric += scale.mean() * self.squares[term][columns]
             if isinstance(term.rows, Picks):
                 ridge += term.rows.diagonal(bend)[columns]
-                metric += term.rows.diagonal(scale)[columns]
-                continue
-            rows = term.rows if size == term.rows.shape[1] else term.rows.columns(columns)
-            for span, block in rows.blocks(least=size):
-                metric += scale[span] @ (block * block)
-                _add_gram(convex, block, bend[span])
-                _add_gram(concave, block, -bend[span])
+            elif term.is_quadratic and term.rows.shape[1] <= _NARROW:
+                if term not in self.grams:
+                    self.grams[term] = term.rows.gram(bend)
+                convex += self.grams[term][np.ix_(columns, columns)]
+            else:
+                convex += _gram(term.rows, bend, columns)
+                concave += _gram(term.rows, -bend, columns)
         metric = np.where(metric > 0, metric, self.units[columns] ** 2)
         while self.damping <= _DAMPING_RANGE[1]:
             for share in _CONCAVE_SHARES:
@@ -189,9 +203,11 @@ class _NewtonSteps:
         raise ArithmeticError("the Hessian overflows; rescale the data or the weights")
 
 
-def _add_gram(total: Vector, block: Matrix, weight: Vector) -> None:
-    """Add `A' diag(max(weight, 0)) A`."""
-    rows = np.flatnonzero(weight > 0)
-    if rows.size:
-        scaled = scale_rows(block[rows], np.sqrt(weight[rows]))
-        total += dense(scaled.T @ scaled)
+def _gram(rows: Operator, weight: Vector, columns: Index) -> Vector | float:
+    """`A' diag(max(weight, 0)) A` on the given columns."""
+    kept = np.flatnonzero(weight > 0)
+    if not kept.size:
+        return 0.0
+    if len(columns) == rows.shape[1] or (rows.shape[1] <= _NARROW and isinstance(rows, DataRows)):
+        return rows.take(kept).gram(weight[kept])[np.ix_(columns, columns)]
+    return rows.take(kept).columns(columns).gram(weight[kept])

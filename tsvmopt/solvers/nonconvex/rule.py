@@ -6,8 +6,7 @@ from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.solvers.base import Solver
 from tsvmopt.solvers.nonconvex.cccp import CCCP
 from tsvmopt.solvers.nonconvex.proximal import Proximal
-
-_CONTINUE_UP_TO = 2000  # rows; with more, no few of them decide where CCCP ends
+from tsvmopt.solvers.nonconvex.starts import FEW_ROWS
 
 
 def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
@@ -20,5 +19,5 @@ def choose_local(problem: Problem, inner: Solver) -> tuple[Solver, str]:
             reason = f"{part.source} is smooth and bends both ways"
             return Proximal(inner, continuation="auto", trim=True), reason
     reason = f"{split.parts[0].source} is a convex table less a convex loss"
-    small = sum(len(part.source) for part in split.parts) <= _CONTINUE_UP_TO
+    small = sum(len(part.source) for part in split.parts) <= FEW_ROWS
     return CCCP(inner, continuation="auto" if small else 0, trim=True), reason

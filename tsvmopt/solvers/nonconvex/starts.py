@@ -14,6 +14,10 @@ from tsvmopt.modeling.operators import DataRows
 from tsvmopt.modeling.subset import chunks
 from tsvmopt.rewrites.convexify import DCSplit, dc_split
 
+FEW_ROWS = 2000
+"""Up to here a further start is cheap, and a few rows can decide where a run ends."""
+
+_KEPT_SHARE = 0.7
 _SAMPLED_ROWS = 500
 _FAR = 4.0  # median deviations beyond the median distance
 _FAR_SHARE = 0.03
@@ -39,7 +43,7 @@ def wider(split: DCSplit, factor: float) -> DCSplit:
 
 
 def without_far_rows(split: DCSplit) -> DCSplit | None:
-    """The problem with no weight on far rows in its nonconvex terms, if they have many.
+    """The problem with no weight on the farthest rows of its nonconvex terms, if that may help.
 
     A convex stand-in follows such rows, and can leave the start on the wrong side of the rest.
     """
@@ -57,21 +61,22 @@ def _trimmed(term: Term) -> Term:
     if samples.shape[1] >= len(term) or not weights.any():
         return term
 
-    def median(values: Vector) -> Vector:
-        return np.quantile(values, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    def quantile(values: Vector, share: float = 0.5) -> Vector:
+        return np.quantile(values, share, axis=0, weights=weights, method="inverted_cdf")
 
     sample = samples.take(every).matrix()
-    centre = median(sample)
-    spread = median(np.abs(sample - centre))
+    centre = quantile(sample)
+    spread = quantile(np.abs(sample - centre))
     units = np.where(spread > 0, spread, np.inf)
 
     def distances(X: Vector) -> Vector:
         return np.linalg.norm((X - centre) / units, axis=1)
 
     sampled = distances(sample)
-    limit = median(sampled) + _FAR * median(np.abs(sampled - median(sampled)))
-    if weights @ (sampled > limit) < _FAR_SHARE * weights.sum():
+    far = quantile(sampled) + _FAR * quantile(np.abs(sampled - quantile(sampled)))
+    if len(term) > FEW_ROWS and weights @ (sampled > far) < _FAR_SHARE * weights.sum():
         return term
+    limit = quantile(sampled, _KEPT_SHARE)
     near = [distances(samples.take(rows).matrix()) <= limit for rows in chunks(*samples.shape)]
     return replace(term, weight=term.weight * np.concatenate(near).astype(float))
 
