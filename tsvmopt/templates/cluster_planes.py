@@ -52,9 +52,12 @@ class ClusterPlanes:
         """The problem of cluster `k`, with its own rows and the rest."""
         own, rest = (self.training.rows.take(np.flatnonzero(each)) for each in (members, ~members))
         problem = self.model._bind(self.training, [own, rest], k, self.model.n_clusters)
+        if not len(rest):
+            problem = replace(problem, terms=tuple(filter(len, problem.terms)))
         if isinstance(problem, RatioProblem):
             terms = *problem.terms, *self.spread.flat_terms(problem.size)
-            problem = replace(problem, terms=terms)
+            denominator = tuple(filter(len, problem.denominator))
+            problem = replace(problem, terms=terms, denominator=denominator)
         return problem, own, rest
 
     def play(self, labels: Index, before: Round | None = None) -> Round:

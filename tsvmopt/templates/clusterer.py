@@ -49,7 +49,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
         self.assignment_, self.converged_ = last.assignment, trouble is None
         self.history_, self.n_iter_ = np.array(history), len(history)  # type: ignore[assignment]
         self.labels_ = last.labels
-        if sample_weight is not None and not np.all(sample_weight):
+        if sample_weight is not None and not np.asarray(sample_weight).all():
             self.labels_ = self.predict(X)
             self.labels_[planes.training.rows.target] = last.labels
         if trouble:
@@ -110,7 +110,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
             run = self._run(planes, labels)
             best = min(best or run, run, key=lambda each: (each.flaws, each.last.objective))
             spare = _SPARE_STARTS if any(best.flaws) and best.trouble is not Trouble.LIMIT else 0
-            if number >= self.n_init + spare:
+            if number >= self.n_init + spare or self.n_clusters == 1:
                 break
         assert best is not None
         return planes, best
