@@ -9,6 +9,7 @@ import sympy
 
 import tsvmopt as tv
 from problems.capped_l1_twsvm import CappedL1TWSVM
+from problems.capped_ramp_twsvm import CappedRampTWSVM
 from problems.logistic_twsvm import LogisticTWSVM
 from problems.ramp_twsvm import RampTWSVM
 from problems.rescaled_hinge_twsvm import RescaledHingeTWSVM
@@ -68,6 +69,14 @@ def test_each_model_ends_at_a_local_minimum_of_its_formula(model, rest_of_object
 def test_the_capped_penalty_keeps_only_the_relevant_features():
     model = CappedL1TWSVM(l1=15.0).fit(*blobs(300, p=8))
     np.testing.assert_array_equal(model.coef_ != 0, [np.arange(8) < 2] * 2)
+
+
+def test_bounding_both_terms_withstands_far_flipped_labels():
+    (X, y), clean = blobs(200), blobs(1000, seed=1)
+    X[:40] += 4 * (2 * y[:40, None] - 1)
+    y[:40] = 1 - y[:40]
+    assert tv.TBSVM().fit(X, y).score(*clean) < 0.6
+    assert CappedRampTWSVM().fit(X, y).score(*clean) > 0.9
 
 
 kinked = tv.smooth(lambda r: sympy.exp(sympy.Max(r, 0)))

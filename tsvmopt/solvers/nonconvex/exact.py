@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from math import inf
 from time import perf_counter
 
 from tsvmopt.duality.stationarity import magnitude
@@ -70,7 +71,9 @@ class Global(Solver):
         claimed = self._search(program, settings)
         if claimed in ("unbounded", "inforunbd"):
             message = "SCIP finds that the objective can fall without limit; add a penalty"
-            return replace(first, solver=self.name, status=Status.UNBOUNDED, message=message)
+            return replace(
+                first, solver=self.name, status=Status.UNBOUNDED, objective=-inf, message=message
+            )
         if program.model.getNSols():
             found = Alternating().solve(problem, Settings(settings.tol, start=program.point()))
             if found.status.certified and found.objective < first.objective:

@@ -111,7 +111,7 @@ class LocalSolver(Solver):
                 solution = self._best_run(dc_split(problem), settings)
         except NoPoint as end:
             solution = _without_point(problem, self.name, end)
-        except (ArithmeticError, ValueError) as error:
+        except (ArithmeticError, RuntimeError, ValueError) as error:
             solution = failure(problem, self.name, f"{type(error).__name__}: {error}")
         return replace(solution, solve_time=perf_counter() - began - solution.setup_time)
 
@@ -152,9 +152,10 @@ class LocalSolver(Solver):
         if stages := self._stages(split, settings):
             runs.append(self._run(split, self._continued(split, stages, settings), settings))
         if self.trim and settings.start is None and (near := without_far_rows(split)):
-            point, multipliers, *_ = self.first_state(near, settings)[0]
-            if (objective := split.problem.objective(point)) < first.objective < np.inf:
-                runs.append(self._run(split, State(point, multipliers, objective), settings))
+            other = self.first_state(near, settings)[0]
+            other = other._replace(objective=split.problem.objective(other.point))
+            if other.objective < first.objective < np.inf:
+                runs.append(self._run(split, other, settings))
         generator = np.random.default_rng(settings.random_state or 0)
         for _ in range(self.restarts):
             best = _best(split.problem, runs, settings.tol)
