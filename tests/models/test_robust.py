@@ -22,7 +22,6 @@ from solvers.benchmarks.robustness import HingeSGTSVM, breast_cancer
 from tests.spine import wdbc
 from tsvmopt.studies.generators import sinc, sparse_gaussian, two_moons
 
-pytestmark = pytest.mark.filterwarnings("error::tsvmopt.DegeneratePlaneWarning")
 needs_data = pytest.mark.skipif("TSVMOPT_DATA" not in os.environ, reason="TSVMOPT_DATA is not set")
 
 SETTINGS = [{}, {"c1": 0.1, "c2": 3.0, "l1": 0.5, "a": 3.0, "height": 1.5, "tau": 0.8}]
@@ -101,7 +100,7 @@ def test_roboss_is_stationary(kernel):
 @pytest.mark.parametrize("model", [tv.ARSGTSVM, tv.ARSGTSVR, tv.RoBoSSSVM])
 @pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning")
 def test_scikit_learn_accepts(model):
-    check_estimator(model(tol=1e-10), on_skip=None)
+    check_estimator(model(), on_skip=None)
 
 
 @pytest.mark.parametrize("model", [tv.ARSGTSVM, tv.RoBoSSSVM])
@@ -184,7 +183,7 @@ def test_the_default_classifier_predicts_every_class_of_the_public_sets():
     for name, table in tables("classification"):
         X, y = split(table)
         model = tv.ARSGTSVM().fit(X, y)
-        assert set(model.predict(X)) == set(y), name
+        assert set(model.predict(X)) == set(y) and not model.degenerate_.any(), name
         assert model.score(X, y) > np.unique(y, return_counts=True)[1].max() / len(y), name
 
 

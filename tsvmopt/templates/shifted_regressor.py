@@ -85,9 +85,9 @@ class ShiftedRegressor(DeclaredRegressor):
         eta, function = total[-2], np.delete(total, -2)
         flat = abs(eta) * self.epsilon <= _LEAST_MARGIN
         if flat:
-            weights = training.rows.weights
+            assert training.rows.target is not None
             function[:-1] = 0.0
-            function[-1] = np.sum(weights * training.rows.target) / weights.sum()
+            function[-1] = np.average(training.rows.target, weights=training.rows.weights)
         else:
             function = 0.0 - function * self.target_scale_ / eta  # a zero keeps no sign
             function[-1] += self.target_mean_
