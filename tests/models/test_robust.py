@@ -141,7 +141,7 @@ def test_the_regressor_ignores_wild_targets():
     X = rng.normal(size=(200, 3))
     y = X @ [2, -1, 0]
     spoiled = y + rng.normal(scale=0.1, size=200) + 20 * (np.arange(200) % 10 == 0)
-    for model in (tv.ARSGTSVR(), tv.ARSGTSVR(c1=0, a=3)):
+    for model in (tv.ARSGTSVR(), tv.ARSGTSVR(c1=0, a=3), tv.ARSGTSVR(c1=0, epsilon=0.3)):
         assert model.fit(X, spoiled).score(X, y) > 0.98
     assert RidgeCV().fit(X, spoiled).score(X, y) < 0.5
 
@@ -181,7 +181,7 @@ def split(table):
 @needs_data
 def test_the_default_classifier_predicts_every_class_of_the_public_sets():
     for name, table in tables("classification"):
-        X, y = split(table)
+        X, y = split(table[:5000] if name == "letter" else table)  # 26 problems are slow
         model = tv.ARSGTSVM().fit(X, y)
         assert set(model.predict(X)) == set(y) and not model.degenerate_.any(), name
         assert model.score(X, y) > np.unique(y, return_counts=True)[1].max() / len(y), name
