@@ -1,7 +1,5 @@
 """The preprocessor, and next week's file."""
 
-import json
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -25,8 +23,7 @@ FITTED = """id,size,grade,paid,y
 @pytest.fixture
 def fitted(write):
     data = read_dataset(write(FITTED), missing=-999)
-    state = json.dumps(data.preprocessor().fit(data.X).to_state(), allow_nan=False)
-    return Preprocessor.from_state(json.loads(state))
+    return data.preprocessor().fit(data.X)
 
 
 def test_folds_agree_with_scikit_learn(mixed, write):
@@ -112,7 +109,9 @@ def test_later_sets(write):
     assert (samples.set_names, samples.X[0].tolist()) == (["x"], [[2, 1], [4, 3]])
 
 
-def test_damaged_state(fitted):
-    for key in fitted.to_state():
-        with pytest.raises(DataError, match="damaged"):
-            Preprocessor.from_state(fitted.to_state() | {key: {}})
+def test_a_drop_never_shifts_the_columns_of_a_file_with_no_header(write):
+    data = read_dataset(write("7,0.5,1.5,0\n9,2.5,3.5,1\n"), drop=1)
+    fitted = data.preprocessor().fit(data.X)
+    assert read_samples(write("8,4.5,5.5,0\n"), fitted, drop=1).X.values.tolist() == [[4.5, 5.5]]
+    with pytest.raises(DataError, match="no header"):
+        read_samples(write("8,0.1,4.5,5.5\n"), fitted, drop=2)

@@ -9,6 +9,7 @@ from tsvmopt.cli.compare import compare
 from tsvmopt.cli.derive import derive
 from tsvmopt.cli.fit import fit
 from tsvmopt.cli.models import models
+from tsvmopt.cli.predict import predict
 from tsvmopt.cli.study import study
 
 # Without rich, which is slow to load and would read square brackets as markup.
@@ -19,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (fit, compare, study, derive, check, models):
+for command in (fit, predict, compare, study, derive, check, models):
     app.command()(command)
 
 

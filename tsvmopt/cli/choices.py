@@ -72,8 +72,9 @@ def data_and_model(
 
 def files_read(*names: str | None) -> list[Path]:
     """The files behind a data path and names such as file.py:Name, which no output may replace."""
-    paths = (Path(part) for name in names if name for part in (name, name.rpartition(":")[0]))
-    return [path for path in paths if path.is_file()]
+    paths = [Path(part) for name in names if name for part in (name, name.rpartition(":")[0])]
+    # The reader expands a tilde that the shell left.
+    return [path for path in [*paths, *map(Path.expanduser, paths)] if path.is_file()]
 
 
 def _value(text: str) -> Any:

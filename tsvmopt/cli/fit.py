@@ -1,11 +1,20 @@
 """`tsvmopt fit`"""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from tsvmopt.cli.options import Assignments, DataFile, Json, ModelName, Seed, reads_data
-from tsvmopt.cli.output import print_fields, print_json, working
+from tsvmopt.cli.options import (
+    Assignments,
+    DataFile,
+    Json,
+    ModelName,
+    Seed,
+    assignments,
+    reads_data,
+)
+from tsvmopt.cli.output import note, print_fields, print_json, working
 
 
 @reads_data
@@ -16,6 +25,9 @@ def fit(
     folds: Annotated[
         int, Option(min=0, metavar="N", help="Folds of the cross-validation; 0 leaves it out.")
     ] = 5,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the model, for `tsvmopt predict`.")
+    ] = None,
     seed: Seed = 0,
     json: Json = False,
     *,
@@ -26,11 +38,21 @@ def fit(
         raise ValueError("--folds is at least 2, or 0 for no cross-validation")
     with working() as step:
         from tsvmopt.cli import choices, fitting
+        from tsvmopt.io import saved_models
+        from tsvmopt.io.writing import check_writable
 
+        if out is not None:
+            inputs = choices.files_read(data, model, assignments(settings).get("solver"))
+            check_writable(out.expanduser(), inputs)
         dataset, estimator = choices.data_and_model(data, reading, model, settings, seed, step)
+        if out is not None:
+            saved_models.check_parameters(estimator)
         step(f"Fitting {type(estimator).__name__} to all {dataset.n_samples:,} samples")
         fitted = fitting.fit_all(dataset, estimator)
         score = fitting.cross_validate(dataset, estimator, folds, seed, step)
+        if out is not None:
+            saved_models.save(fitted.pipeline, out)
+            note(f"Wrote {out}.")
     record = fitting.record(dataset, fitted, score)
     if json:
         print_json(record)

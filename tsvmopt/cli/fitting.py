@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from tsvmopt.cli.output import note
 from tsvmopt.io import Dataset, Preprocessor
@@ -25,11 +26,13 @@ _SILHOUETTE_ROWS = 2000  # Its cost grows with the square of the rows.
 
 
 class Fitted(NamedTuple):
-    """All that prediction needs: `model.predict(preprocessor.transform(X))`."""
-
     preprocessor: Preprocessor
     model: Any
     seconds: float
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return Pipeline([("preprocessor", self.preprocessor), ("model", self.model)])
 
 
 class Score(NamedTuple):

@@ -52,6 +52,18 @@ _READING = {
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the fields of `ReadOptions` as options; it gets them as `reading`."""
+    return _with_options(command, _READING)
+
+
+def reads_samples(command: Callable[..., None]) -> Callable[..., None]:
+    """As `reads_data`, without the options that a fit has settled."""
+    settled = ("target", "no_target", "task", "keep", "categorical")
+    return _with_options(
+        command, {key: each for key, each in _READING.items() if key not in settled}
+    )
+
+
+def _with_options(command: Callable[..., None], offered: dict[str, Any]) -> Callable[..., None]:
     added = [
         inspect.Parameter(
             name,
@@ -59,7 +71,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
             default=False if name == "no_target" else None,
             annotation=annotation,
         )
-        for name, annotation in _READING.items()
+        for name, annotation in offered.items()
     ]
     own = [
         each for each in inspect.signature(command).parameters.values() if each.name != "reading"
@@ -67,7 +79,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def wrapper(**options: Any) -> None:
-        reading = {name: options.pop(name) for name in _READING}
+        reading = {name: options.pop(name) for name in offered}
         command(**options, reading=reading)
 
     wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]

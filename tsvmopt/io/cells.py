@@ -51,7 +51,7 @@ class CellReader:
     def categories(self, name: str, literal: Collection[str] = ()) -> np.ndarray:
         """A column as strings, with None for missing values. Words in `literal` are not missing."""
         gaps = spelling.MISSING_WORDS.difference(literal) | spelling.BLANKS | self.missing
-        codes, values = pd.factorize(self.table.columns[name].astype(object))
+        codes, values = pd.factorize(self.table.as_written(name).astype(object))
         names = [spelling.category_name(value) for value in values]
         # factorize codes NaN as -1, which picks the last entry.
         return np.array([*(None if n in gaps else n for n in names), None], dtype=object)[codes]
@@ -99,30 +99,36 @@ class CellReader:
         )
 
     @cached_property
-    def _proven_marks(self) -> set[str]:
-        """The decimal marks that some cell of the table needs: 0.5 needs a point, 1.234 none."""
+    def _proven_marks(self) -> frozenset[str]:
         texts = [cells for cells in self.table.columns.values() if cells.dtype.kind != "f"]
-        return {
-            mark
-            for mark, other in (".,", ",.")
-            if any(
-                spelling.parse_number(cell, other) is None
-                and spelling.parse_number(cell, mark) is not None
-                for cells in texts
-                for cell in cells[:SAMPLE_ROWS].tolist()
-                if mark in cell
-            )
-        }
+        return self.table.marks | proven_marks(texts)
 
     @cached_property
     def _usual_mark(self) -> str | None:
-        """The mark by which to read 1.234, or None if the table leaves that open."""
-        if self.decimal:
-            return self.decimal
-        if len(self._proven_marks) == 1:
-            return next(iter(self._proven_marks))
-        # Semicolons come from the countries where a point groups thousands.
-        return None if self.table.separator == ";" else "."
+        return self.decimal or usual_mark(self._proven_marks, self.table.separator)
+
+
+def proven_marks(texts: Collection[np.ndarray]) -> frozenset[str]:
+    """The decimal marks that some cell of these columns needs: 0.5 needs a point, 1.234 none."""
+    return frozenset(
+        mark
+        for mark, other in (".,", ",.")
+        if any(
+            spelling.parse_number(cell, other) is None
+            and spelling.parse_number(cell, mark) is not None
+            for cells in texts
+            for cell in cells[:SAMPLE_ROWS].tolist()
+            if mark in cell
+        )
+    )
+
+
+def usual_mark(proven: frozenset[str], separator: str | None) -> str | None:
+    """The mark by which to read 1.234, or None if the table leaves that open."""
+    if len(proven) == 1:
+        return next(iter(proven))
+    # Semicolons come from the countries where a point groups thousands.
+    return None if separator == ";" else "."
 
 
 def _plain_numbers(cells: np.ndarray) -> np.ndarray | None:

@@ -3,8 +3,10 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import islice
 
+from tsvmopt.io.bulk import read_in_bulk
 from tsvmopt.io.errors import DataError
 from tsvmopt.io.layout import HEAD_ROWS, Row, table_from_rows, usual_width
 from tsvmopt.io.options import ReadOptions
@@ -25,9 +27,11 @@ def read_delimited(lines: list[str], options: ReadOptions, expected: Collection[
         lines[number] = line[2:].strip()  # a title, or a header as numpy.savetxt writes it
     separator = separator or _find_separator(list(islice(filter(str.strip, lines), HEAD_ROWS)))
     rows = _split(lines, separator)
+    in_bulk = partial(read_in_bulk, lines, separator, options) if separator in SEPARATORS else None
     if separator == "\t" and _is_aligned_with_tabs(lines):
         rows = (Row(row.line, [cell for cell in row.cells if cell]) for row in rows)
-    table = table_from_rows(rows, "line", options, expected)
+        in_bulk = None
+    table = table_from_rows(rows, "line", options, expected, in_bulk)
     table.separator = separator
     return table
 

@@ -24,8 +24,13 @@ def reading_as(kind: str) -> Iterator[None]:
         yield
     except DataError:
         raise
+    except MemoryError as error:
+        raise DataError("it is damaged, or too large for the memory that is free.") from error
+    except PermissionError as error:
+        raise DataError("permission denied.") from error
     except Exception as error:
         reason = str(error)[:200] or type(error).__name__
+        reason = f"unknown or missing: {reason}" if isinstance(error, KeyError) else reason
         raise DataError(f"it is damaged, or is not {kind} ({reason}).") from error
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from tsvmopt.io import spelling
 from tsvmopt.io.cells import SAMPLE_ROWS, CellReader
 from tsvmopt.io.errors import DataError, counted, listed, quoted
+from tsvmopt.io.table import TEXT
 
 MAX_CATEGORIES = 1000
 FEW_CATEGORIES = 20
@@ -74,7 +75,9 @@ def is_identifier_name(name: str) -> bool:
 
 
 def _are_distinct(values: np.ndarray) -> bool:
-    return len(set(values.tolist())) >= 0.9 * len(values)
+    return len(pd.unique(values.astype(object) if values.dtype == TEXT else values)) >= 0.9 * len(
+        values
+    )
 
 
 def kind_of_text(values: np.ndarray) -> str | None:
@@ -100,7 +103,7 @@ def _kind(cells: CellReader, name: str, values: np.ndarray, alone: bool) -> str 
     present = values[~np.isnan(values)]
     if _DATE.fullmatch(_words(name)) and present.min() > 10_000:  # 45322, 20240131, Unix time
         return "dates or times"
-    if (present % 1 != 0).any():
+    if (present != np.floor(present)).any():
         return None
     if is_identifier_name(name):
         return "identifiers"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
@@ -28,10 +28,27 @@ class Row(NamedTuple):
         return [cell for cell in self.cells if cell]
 
 
+class Body(NamedTuple):
+    """The rows of data, by column. `written` and `marks` are as in `Table`, by position."""
+
+    columns: list[np.ndarray]
+    lines: np.ndarray
+    emptied: list[int]
+    written: dict[int, Callable[[np.ndarray], np.ndarray]]
+    marks: frozenset[str] = frozenset()
+
+
 def table_from_rows(
-    rows: Iterable[Row], unit: str, options: ReadOptions, expected: Collection[str]
+    rows: Iterable[Row],
+    unit: str,
+    options: ReadOptions,
+    expected: Collection[str],
+    in_bulk: Callable[[int, int], Body | None] | None = None,
 ) -> Table:
-    """Build a table from the rows of a text file or a sheet, which messages call `unit`s."""
+    """Build a table from the rows of a text file or a sheet, which messages call `unit`s.
+
+    `in_bulk` may offer a quicker way to the data, once their first line and width are known.
+    """
     emptied: list[int] = []
     rows = _with_content(rows, set(options.skip_lines), emptied)
     head = [Row(line, [cell.strip() for cell in cells]) for line, cells in islice(rows, HEAD_ROWS)]
@@ -41,15 +58,24 @@ def table_from_rows(
     if not body:
         raise DataError("it has a header and no rows of data.")
     width = len(header.cells) if header else usual_width([row.cells for row in body])
-    grid, lines = _grid(chain(body, rows), width, unit)
+    data = in_bulk(body[0].line, width) if in_bulk else None
+    data = data or _row_by_row(chain(body, rows), width, unit, emptied)
+    lines = data.lines
 
     given = header.cells if header else [""] * width
-    used = [at for at in range(width) if given[at] or (grid[:, at] != "").any()]
+    used = [
+        at
+        for at in range(width)
+        if given[at] or at in data.written or (data.columns[at] != "").any()
+    ]
     if not header:  # an empty column between others keeps its place
         used = list(range(used[0] if unit == "row" else 0, used[-1] + 1))
     names = column_names(given[at] for at in used)
-    columns = {name: grid[:, at] for name, at in zip(names, used, strict=True)}
-    table = Table(columns, lines, unit, named=header is not None, skippable=True)
+    columns = {name: data.columns[at] for name, at in zip(names, used, strict=True)}
+    table = Table(columns, lines, unit, named=header is not None, skippable=True, marks=data.marks)
+    table.written = {
+        name: data.written[at] for name, at in zip(names, used, strict=True) if at in data.written
+    }
     if header and not given[used[0]]:
         table.row_labels = names[0]
 
@@ -62,7 +88,7 @@ def table_from_rows(
         table.notes.append(
             f"Found no header: the columns are {listed(numbered_names(len(used)), 2)}."
         )
-    if inside := [line for line in emptied if lines[0] < line < lines[-1]]:
+    if inside := [line for line in data.emptied if lines[0] < line < lines[-1]]:
         table.notes.append(f"Skipped {counted(len(inside), 'empty ' + unit)}: {listed(inside)}.")
     if _ends_in_totals(table):
         table.notes.append(f"Left out {table.place(-1)}: it sums up the rows above it.")
@@ -86,7 +112,7 @@ def _with_content(rows: Iterable[Row], skipped: set[int], emptied: list[int]) ->
             emptied.append(row.line)
 
 
-def _grid(rows: Iterator[Row], width: int, unit: str) -> tuple[np.ndarray, np.ndarray]:
+def _row_by_row(rows: Iterator[Row], width: int, unit: str, emptied: list[int]) -> Body:
     """Pack rows into an array, a chunk at a time, as Python's strings are four times as large."""
     chunks, lines = [], []
     while chunk := list(islice(rows, CHUNK_ROWS)):
@@ -96,7 +122,7 @@ def _grid(rows: Iterator[Row], width: int, unit: str) -> tuple[np.ndarray, np.nd
             del cells[width:]
             lines.append(line)
         chunks.append(np.strings.strip(np.array([row.cells for row in chunk], dtype=TEXT)))
-    return np.concatenate(chunks), np.array(lines)
+    return Body(list(np.concatenate(chunks).T), np.array(lines), emptied, {})
 
 
 def _ragged(row: Row, width: int, unit: str) -> DataError:
@@ -223,8 +249,9 @@ def _ends_in_totals(table: Table) -> bool:
     if len(table.lines) < 3:
         return False
     columns = list(table.columns.values())
-    labelled = any(_TOTAL.fullmatch(cells[-1]) and cells[-1] not in cells[:-1] for cells in columns)
-    numeric = [cells for cells in columns if is_number(cells[-1])]
+    texts = [cells for cells in columns if cells.dtype == TEXT]
+    labelled = any(_TOTAL.fullmatch(cells[-1]) and cells[-1] not in cells[:-1] for cells in texts)
+    numeric = [cells for cells in columns if is_number(str(cells[-1]))]
     agreements = (_is_total(cells, labelled) for cells in numeric)
     if labelled:
         return any(agreements)
@@ -232,14 +259,24 @@ def _ends_in_totals(table: Table) -> bool:
 
 
 def _is_total(cells: np.ndarray, or_mean: bool) -> bool:
-    for mark in ".,":
-        total = parse_number(cells[-1], mark)
-        if not total:
-            continue
-        values = [v for cell in cells[:-1].tolist() if (v := parse_number(cell, mark)) is not None]
-        if np.count_nonzero(values) < 2:
+    for total, values in _readings(cells):
+        if not total or np.count_nonzero(values) < 2:
             continue
         summaries = [sum(values), sum(values) / len(values)] if or_mean else [sum(values)]
         if any(abs(summary - total) <= 1e-3 * abs(total) for summary in summaries):
             return True
     return False
+
+
+def _readings(cells: np.ndarray) -> Iterator[tuple[float, list[float]]]:
+    """The last number and those above it, under each decimal mark that the last one allows."""
+    above = cells[:-1]
+    if cells.dtype != TEXT:
+        yield float(cells[-1]), above[~np.isnan(above)].tolist()
+        return
+    for mark in ".,":
+        if last := parse_number(cells[-1], mark):
+            yield (
+                last,
+                [v for cell in above.tolist() if (v := parse_number(cell, mark)) is not None],
+            )

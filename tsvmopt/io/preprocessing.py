@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from tsvmopt.io.errors import DataError, counted, listed, quoted, reading_as
+from tsvmopt.io.errors import DataError, counted, listed, quoted
 from tsvmopt.io.spelling import category_name
 from tsvmopt.io.table import match_names, numbered_names
 
@@ -117,39 +117,6 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         for value in set(distinct) - exact:
             pairs |= match_names([value], levels)
         return pairs
-
-    def to_state(self) -> dict[str, Any]:
-        """The fitted state, ready for `json.dumps`."""
-        check_is_fitted(self)
-        schema = {
-            key: list(v) if isinstance(v, tuple) else v for key, v in vars(self.schema_).items()
-        }
-        return {
-            "schema": schema,
-            "medians": dict(self.medians_),
-            "categories": {name: list(levels) for name, levels in self.categories_.items()},
-            "modes": dict(self.modes_),
-        }
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        """Rebuild a fitted preprocessor from `to_state`."""
-        with reading_as("a preprocessor's state"):
-            fields: Any = {
-                k: tuple(v) if isinstance(v, list) else v for k, v in state["schema"].items()
-            }
-            schema = Schema(**fields)
-            self = cls(schema)
-            self.schema_ = schema
-            self.categories_ = {
-                n: list(map(str, state["categories"][n])) for n in schema.categorical
-            }
-            self.modes_ = {name: state["modes"][name] for name in schema.categorical}
-            numeric = () if schema.sparse else set(schema.features) - set(schema.categorical)
-            self.medians_ = {name: float(state["medians"][name]) for name in numeric}
-            if not all(self.modes_[name] in self.categories_[name] for name in self.modes_):
-                raise ValueError("a commonest category is not among the categories")
-        return self
 
     def _encoded_levels(self, name: str) -> list[str]:
         levels = self.categories_[name]

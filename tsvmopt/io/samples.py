@@ -17,7 +17,14 @@ from tsvmopt.io.options import ReadOptions
 from tsvmopt.io.preprocessing import Preprocessor, Schema
 from tsvmopt.io.sets import Sets
 from tsvmopt.io.spelling import parse_number
-from tsvmopt.io.table import SparseTable, Table, match_names
+from tsvmopt.io.table import (
+    SparseTable,
+    Table,
+    find_column,
+    find_columns,
+    match_names,
+    numbered_names,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +46,7 @@ def read_samples(
 
     Columns may come in any order, and others, the target among them, are passed over.
     Of the options, those that describe the file apply; the fit has settled the columns' roles.
+    `drop` and `set_column` serve a model that was not fitted on a file.
     """
     check_is_fitted(preprocessor)
     schema = preprocessor.schema_
@@ -47,35 +55,60 @@ def read_samples(
         table = read_table(path, options, expected=() if schema.sparse else schema.features)
         if isinstance(table, SparseTable):
             return _from_sparse(table, schema)
-        if not table.named:
-            _name_by_position(table, schema)
-        return _from_table(table, preprocessor, options)
+        cells = CellReader(table, schema.missing + options.missing, options.decimal)
+        sets = None
+        if options.set_column and not schema.columns:
+            name = find_column(options.set_column, list(table.columns), "--set-column")
+            sets, options = Sets.read(cells, name), replace(options, drop=(*options.drop, name))
+        if not table.named or _was_nameless(schema, table):
+            _name_by_position(table, schema, options)
+        features = _read_features(cells, preprocessor)
+        if schema.set_column is not None:
+            sets = Sets.read(cells, _find_set_column(schema.set_column, table))
+        if sets is None:
+            return Samples(pd.DataFrame(features), table.notes)
+        return Samples(sets.points(features), table.notes, sets.names)
 
 
-def _name_by_position(table: Table, schema: Schema) -> None:
-    """Give a file with no header the names of the fitted file, with or without its target."""
-    cells = [column for name, column in table.columns.items() if name != table.target]
-    untargeted = tuple(name for name in schema.columns if name != schema.target)
-    layouts = [untargeted] if table.target else [schema.columns, untargeted]
-    if not table.skippable:  # in text, an empty last column could pass for a dropped one
-        layouts.append(schema.features)
-    for names in layouts:
-        if len(names) == len(cells):
-            table.columns = dict(zip(names, cells, strict=True))
-            table.notes.append(f"Took the columns to be, in order, {listed(names)}.")
+def _was_nameless(schema: Schema, table: Table) -> bool:
+    """Whether the fit was on an array, whose columns a header cannot name."""
+    if schema.columns or match_names(schema.features, table.columns):
+        return False
+    return list(schema.features) == numbered_names(len(schema.features))
+
+
+def _name_by_position(table: Table, schema: Schema, options: ReadOptions) -> None:
+    """Give a file's columns the names of the fitted ones, in order."""
+    dropped = find_columns(options.drop, list(table.columns), "--drop")
+    present = [name for name in table.columns if name != table.target]
+    if schema.columns:
+        untargeted = tuple(name for name in schema.columns if name != schema.target)
+        layouts = [untargeted] if table.target else [schema.columns, untargeted]
+        if not table.skippable:  # in text, an empty last column could pass for a dropped one
+            layouts.append(schema.features)
+        advice = "add a header, or give the columns of the fitted file in order"
+    else:
+        present = [name for name in present if name not in dropped]
+        layouts, advice = [schema.features], "give them in order, and --drop any others"
+    for layout in (each for each in layouts if len(each) == len(present)):
+        names = dict(zip(present, layout, strict=True))
+        if not any(names.get(name) in schema.features for name in dropped):
+            taken = present if table.named else layout
+            table.notes.append(f"Took the columns to be, in order, {listed(taken)}.")
+            table.rename(names)
             return
     raise DataError(
-        f"it has {counted(len(cells), 'column')} and no header. The model needs "
-        f"{listed(schema.features)}: add a header, or give the columns of the fitted file in order."
+        f"it has {counted(len(present), 'column')} and "
+        f"{'the model has no names for its own' if table.named else 'no header'}. "
+        f"The model needs {listed(schema.features)}: {advice}."
     )
 
 
-def _from_table(table: Table, preprocessor: Preprocessor, options: ReadOptions) -> Samples:
-    schema = preprocessor.schema_
+def _read_features(cells: CellReader, preprocessor: Preprocessor) -> dict[str, np.ndarray]:
+    table, schema = cells.table, preprocessor.schema_
     # A column that had another role is not a feature in another letter case.
     others = set(schema.columns) - set(schema.features)
     found = schema.locate([name for name in table.columns if name not in others])
-    cells = CellReader(table, schema.missing + options.missing, options.decimal)
     features = {}
     for name in schema.features:
         if name in preprocessor.categories_:
@@ -85,13 +118,13 @@ def _from_table(table: Table, preprocessor: Preprocessor, options: ReadOptions) 
             values = cells.numbers(found[name])
         features[name] = values
     table.notes += describe_gaps(features, "the fitted rows")
-    if schema.set_column is None:
-        return Samples(pd.DataFrame(features), table.notes)
-    set_column = match_names([schema.set_column], table.columns).get(schema.set_column)
-    if set_column is None:
-        raise DataError(f"it lacks the column {quoted(schema.set_column)}, which names the sets.")
-    sets = Sets.read(cells, set_column)
-    return Samples(sets.points(features), table.notes, sets.names)
+    return features
+
+
+def _find_set_column(name: str, table: Table) -> str:
+    if found := match_names([name], table.columns):
+        return found[name]
+    raise DataError(f"it lacks the column {quoted(name)}, which names the sets.")
 
 
 def _describe_unseen(name: str, values: np.ndarray, preprocessor: Preprocessor) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,19 @@ class Table:
     skippable: bool = False  # whether --skip-lines applies
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    # For columns that were parsed in bulk: a way back to their text on given lines, and the
+    # decimal marks that this text proves.
+    written: dict[str, Callable[[np.ndarray], np.ndarray]] = field(default_factory=dict)
+    marks: frozenset[str] = frozenset()
+
+    def as_written(self, name: str) -> np.ndarray:
+        """A column in which 01 is not 1, as categories need it."""
+        return self.written[name](self.lines) if name in self.written else self.columns[name]
+
+    def rename(self, names: dict[str, str]) -> None:
+        """Keep these columns only, under their new names."""
+        self.columns = {new: self.columns[old] for old, new in names.items()}
+        self.written = {new: self.written[old] for old, new in names.items() if old in self.written}
 
     def place(self, row: int | np.integer) -> str:
         return f"{self.unit} {self.lines[row]}"
