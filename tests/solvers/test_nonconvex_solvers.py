@@ -298,6 +298,14 @@ def test_auto_ignores_far_flipped_labels_that_turn_the_hinge_round(model, distan
     assert model.fit(X, y).score(*clean) > 0.9
 
 
+def test_auto_recovers_from_a_stand_in_that_outliers_shrink():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = X @ [2, -1, 0]
+    spoiled = y + rng.normal(scale=0.1, size=200) + 20 * (np.arange(200) % 10 == 0)
+    assert tv.ARSGTSVR(c1=0, epsilon=0.3).fit(X, spoiled).score(X, y) > 0.95
+
+
 def test_ipiano_takes_the_papers_steps():
     X, y = noisy(40)
     signed, u, before = with_ones(X) * (2 * y - 1)[:, None], np.zeros(4), np.zeros(4)

@@ -62,6 +62,8 @@ class LocalSolver(Solver):
     and no start, the widest has not begun to level off at the residuals of the zero plane."""
     trim: bool = False
     """With no start, one further run if the stand-in does better without the data's far rows."""
+    stretch: bool = False
+    """With no start, one further run from twice the stand-in's solution, which outliers shrink."""
 
     method: ClassVar[str]
     default_rounds: ClassVar[int]
@@ -156,6 +158,8 @@ class LocalSolver(Solver):
             other = other._replace(objective=split.problem.objective(other.point))
             if other.objective < first.objective < np.inf:
                 runs.append(self._run(split, other, settings))
+        if self.stretch and settings.start is None:
+            runs.append(self._run(split, State(2 * first.point), settings))
         generator = np.random.default_rng(settings.random_state or 0)
         for _ in range(self.restarts):
             best = _best(split.problem, runs, settings.tol)
