@@ -149,3 +149,17 @@ def test_a_missing_ecos_names_its_install_command(monkeypatch):
     monkeypatch.setattr(base, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match="pip install ecos"):
         tv.TBSVM(solver="ecos").fit(X, y)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_a_plane_that_is_all_zero_is_exactly_zero(solver):
+    model = tv.classifier(lambda f, own, rest: tv.hinge(1 + f(rest)) + 1000 * tv.absolute(f.coef))
+    assert not tv.solve(model().problems(*blobs(80))[0], solver).coef.any()
+
+
+@pytest.mark.parametrize("model", [tv.TBSVM, FreeIntercept])
+def test_newton_solves_wide_problems_in_the_space_of_the_rows(model):
+    problem = model().problems(*blobs(20, features=600, spread=0.1))[0]
+    solution = tv.solve(problem, Newton(finish=False))
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(optimum(problem), rel=1e-6)

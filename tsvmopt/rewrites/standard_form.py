@@ -189,7 +189,7 @@ class StandardForm:
         term, piece, rows, kept = segment
         offset = select(term.offset, kept) - (piece.knot if piece else 0.0)
         r = picks @ u + offset
-        reach = np.sqrt(self.row_squares[rows] * (v @ v))
+        reach = np.sqrt(self.row_squares[rows] * (v @ v + _SNAP_TO_ZERO_NORM * np.mean(self.c**2)))
         if piece is not None and not piece.softness:
             outside = np.isinf(np.where(r > 0, piece.upper, piece.lower))
             on_kink = np.abs(r) <= np.where(outside, _SNAP_TO_ZERO_NORM, _SNAP_TO_KINK) * reach

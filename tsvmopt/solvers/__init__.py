@@ -15,6 +15,8 @@ from tsvmopt.solvers.nonconvex.ipiano import IPiano
 from tsvmopt.solvers.nonconvex.proximal import Proximal
 from tsvmopt.solvers.osqp_solver import OSQP
 from tsvmopt.solvers.registry import SOLVERS, able_solvers, get_solver
+from tsvmopt.solvers.screened_columns import ScreenedColumns
+from tsvmopt.solvers.screened_rows import ScreenedRows
 from tsvmopt.solvers.smo import SMO
 from tsvmopt.solvers.solution import Solution, SolveError, Status
 
@@ -36,6 +38,8 @@ __all__ = [
     "Newton",
     "Proximal",
     "Run",
+    "ScreenedColumns",
+    "ScreenedRows",
     "Settings",
     "Solution",
     "SolveError",

@@ -5,15 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tsvmopt.losses import PLQ
+from tsvmopt.losses import PLQ, Smooth
 from tsvmopt.modeling import Problem
+from tsvmopt.modeling.ratio import RatioProblem
 from tsvmopt.solvers.base import Settings, Solver
 from tsvmopt.solvers.clarabel_solver import Clarabel
 from tsvmopt.solvers.eigen import Eigen
 from tsvmopt.solvers.newton import Newton
 from tsvmopt.solvers.nonconvex.rule import choose_local
+from tsvmopt.solvers.screened_columns import ScreenedColumns, worth_screening_columns
+from tsvmopt.solvers.screened_rows import ScreenedRows, worth_screening_rows
 from tsvmopt.solvers.smo import SMO
 from tsvmopt.solvers.solution import Solution, Status
+
+_FEW_ROWS = 500
+_LARGE = 10_000
+"""With more variables than this, a method that factorises is no help to SMO."""
 
 
 class Choice(NamedTuple):
@@ -27,28 +34,43 @@ class Choice(NamedTuple):
 @dataclass(frozen=True)
 class Auto(Solver):
     name = "auto"
+    warm_starts = True
+    screen_rows: bool = True
 
     def choose(self, problem: Problem) -> Choice:
         """The solver that would be tried first, and why."""
-        if not Eigen().refusal(problem):
+        if isinstance(problem, RatioProblem):
             return Choice(Eigen(), "a ratio of quadratics is an eigenproblem")
         if not problem.convex:
             return Choice(*choose_local(problem, inner=self))
+        if worth_screening_columns(problem):
+            return Choice(ScreenedColumns(self), "an l1 penalty will leave most columns at zero")
+        if self.screen_rows and worth_screening_rows(problem):
+            return Choice(ScreenedRows(Auto(screen_rows=False)), "most rows are far from a knot")
         if Newton().refusal(problem):
             return Choice(Clarabel(), "a norm needs a conic solver")
-        if SMO().refusal(problem):
+        if any(isinstance(term.loss, Smooth) for term in problem.terms):
             return Choice(Newton(), "a loss is given by formulas")
         kinked = [t for t in problem.terms if isinstance(t.loss, PLQ) and t.loss.kinked]
         if not kinked:
             return Choice(Newton(), "no loss has a kink, so a few Newton steps are exact")
-        return Choice(SMO(patient=False), f"{kinked[0]} has a kink, so its dual is a box")
+        whitened = any(term.is_quadratic and not term.is_penalty for term in problem.terms)
+        if sum(map(len, kinked)) > _FEW_ROWS + 4 * problem.size and not whitened:
+            return Choice(Newton(), "no square whitens the many rows, so SMO would stall")
+        smo = SMO(patient=problem.size > _LARGE)
+        return Choice(smo, f"{kinked[0]} has a kink, so its dual is a box")
 
     def refusal(self, problem: Problem) -> str | None:
+        if problem.convex:
+            return Newton().refusal(problem) and Clarabel().refusal(problem)
         return self.choose(problem).solver.refusal(problem)
 
     def solve(self, problem: Problem, settings: Settings) -> Solution:
         first = self.choose(problem).solver
-        reserves = [each for each in (Newton(), Clarabel()) if each.name != first.name]
+        if isinstance(first, ScreenedRows | ScreenedColumns):
+            return first.solve(problem, settings)  # each round hands over by itself
+        reserves = [Newton(), Clarabel()] if problem.size <= _LARGE else [Newton()]
+        reserves = [each for each in reserves if each.name != first.name]
         attempts: list[Solution] = []
         for solver in (first, *reserves):
             if attempts and solver.refusal(problem):

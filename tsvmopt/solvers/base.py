@@ -58,6 +58,10 @@ class Solver:
     name = "custom"
     needs: str | None = None
     """An optional package that the solver imports."""
+    warm_starts = False
+    """Whether a good `start` saves the solver work."""
+    needs_source = False
+    """Whether it takes a problem only as declared, and no rewrite of it."""
 
     def refusal(self, problem: Problem) -> str | None:
         """Why this solver cannot take the problem, or `None` if it can."""

@@ -9,6 +9,9 @@ from tsvmopt.rewrites.conic import ConicProgram
 from tsvmopt.solvers.base import Settings
 from tsvmopt.solvers.conic_solver import ConicSolver, Reply, interior_point_tolerance
 
+_SOLVED = "Optimal solution found"
+_WELL_SCALED = 100.0
+
 
 @dataclass(frozen=True, kw_only=True)
 class ECOS(ConicSolver):
@@ -16,21 +19,31 @@ class ECOS(ConicSolver):
     needs = "ecos"
 
     def call(self, program: ConicProgram, settings: Settings) -> Reply:
+        reply = self._call(program, settings, unit=1.0)
+        # The cone is ill-conditioned unless its unit is near the quadratic's value, now known.
+        value = float(program.p @ reply.x**2) / 2
+        limited = reply.hit_limit and settings.max_iter
+        if reply.claimed == _SOLVED or limited or not _WELL_SCALED < value < np.inf:
+            return reply
+        again = self._call(program, settings, unit=value**0.5)
+        return again._replace(n_iter=reply.n_iter + again.n_iter)
+
+    def _call(self, program: ConicProgram, settings: Settings, unit: float) -> Reply:
         import ecos
 
-        # The quadratic is at most t where |(sqrt(2 p) x, t - 1)| <= t + 1, as 2 x'px <= 4 t.
+        # The quadratic is at most `unit t` where |(sqrt(2 p) x, t - unit)| <= t + unit.
         n, split = len(program.q), program.n_equal
         roots = sparse.diags_array(np.sqrt(2 * program.p), format="csr")[program.p > 0]
         rows = sparse.hstack([program.A, sparse.csr_array((len(program.b), 1))], format="csr")
         epigraph = sparse.block_array([[None, np.ones((2, 1))], [roots, None]])
         G = sparse.csc_matrix(sparse.vstack([rows[split:], -epigraph]))
-        h = np.concatenate([program.b[split:], [1.0, -1.0], np.zeros(roots.shape[0])])
+        h = np.concatenate([program.b[split:], [unit, -unit], np.zeros(roots.shape[0])])
         dims = {"l": program.n_positive, "q": [*program.cones, epigraph.shape[0]]}
         equalities = (sparse.csc_matrix(rows[:split]), program.b[:split]) if split else ()
 
         options = dict.fromkeys(["abstol", "reltol", "feastol"], interior_point_tolerance(settings))
         options |= {"max_iters": settings.max_iter or 200, "verbose": False, **self.options}
-        result = ecos.solve(np.append(program.q, 1.0), G, h, dims, *equalities, **options)
+        result = ecos.solve(np.append(program.q, unit), G, h, dims, *equalities, **options)
         info = result["info"]
         z = np.concatenate([result["y"], result["z"]])[: len(program.b)]
         hit_limit = info["iter"] >= options["max_iters"]

@@ -21,11 +21,23 @@ def solve_newton_system(A: Matrix, curvature: Vector, d: Vector, b: Vector) -> V
     k, n = B.shape
     if sparse.issparse(B) and min(k, n) > _LARGEST_SPARSE_FACTOR:
         return _conjugate_gradients(B, d, b)
-    # Woodbury's identity divides by d, which loses digits to a loose spring.
-    if k < n and (d.min() == d.max() == 1 or n > _LARGEST_SPARSE_FACTOR):
-        B, b = scale_columns(B, d**-0.5), b * d**-0.5
-        return (b - _solve_shifted(dense(B @ B.T), 1.0, B @ b) @ B) * d**-0.5
+    n_curved = np.count_nonzero(d == 1)
+    if k < n_curved and n - n_curved <= _LARGEST_SPARSE_FACTOR:
+        return _solve_by_rows(B[:, :n_curved], dense(B[:, n_curved:]), d[n_curved:], b)
+    if k < n > _LARGEST_SPARSE_FACTOR:
+        root = d**-0.5
+        return root * _solve_by_rows(scale_columns(B, root), np.zeros((k, 0)), d[:0], root * b)
     return _solve_shifted(dense(B.T @ B), d, b)
+
+
+def _solve_by_rows(curved: Matrix, flat: Vector, spring: Vector, b: Vector) -> Vector:
+    """Woodbury's identity on the curved part. On the flat part it would divide by the spring."""
+    b_curved, b_flat = np.split(b, [curved.shape[1]])
+    solved = _solve_shifted(dense(curved @ curved.T), 1.0, np.c_[curved @ b_curved, flat])
+    x_flat = b_flat
+    if len(spring):
+        x_flat = _solve_shifted(flat.T @ solved[:, 1:], spring, b_flat - solved[:, 0] @ flat)
+    return np.concatenate([b_curved - (solved[:, 0] + solved[:, 1:] @ x_flat) @ curved, x_flat])
 
 
 def _solve_shifted(gram: Vector, shift: Vector | float, b: Vector) -> Vector:
@@ -35,7 +47,7 @@ def _solve_shifted(gram: Vector, shift: Vector | float, b: Vector) -> Vector:
         _, x, failed = lapack.dposv(gram.T, b)
         if not failed:
             return x
-    return b / diagonal
+    return (b.T / diagonal).T
 
 
 def _conjugate_gradients(B: Matrix, d: Vector, b: Vector) -> Vector:

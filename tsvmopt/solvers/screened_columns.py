@@ -73,7 +73,7 @@ class ScreenedColumns(Solver):
 
     @property
     def warm_starts(self) -> bool:
-        return getattr(self.solver, "warm_starts", False)
+        return self.solver.warm_starts
 
     def refusal(self, problem: Problem) -> str | None:
         return super().refusal(problem) or self.solver.refusal(problem)
@@ -108,7 +108,7 @@ class _Search:
             solver,
             settings,
         )
-        self.warm = getattr(solver, "warm_starts", False)
+        self.warm = solver.warm_starts
         self.batch = _WARM_BATCH if self.warm else _COLD_BATCH
         self.point = np.zeros(self.problem.size) if settings.start is None else settings.start
         self.multipliers, self.tol = settings.multipliers, settings.tol

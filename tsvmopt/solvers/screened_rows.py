@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -14,7 +14,6 @@ from tsvmopt.modeling.subset import Index, select
 from tsvmopt.modeling.threads import borrowed_threads
 from tsvmopt.rewrites.row_screening import Collapsed, Placement, screenable
 from tsvmopt.solvers.base import Answer, Settings, Solver, judge
-from tsvmopt.solvers.smo import SMO
 from tsvmopt.solvers.solution import Solution, Status
 
 _LEAST_ROWS = 8000
@@ -43,11 +42,15 @@ class ScreenedRows(Solver):
     """Row screening around `solver`. `Solution.info["row_rounds"]` has the working rows and the
     misplaced rows of each round, and the certificate is that of the whole problem."""
 
-    solver: Solver = field(default_factory=SMO)
+    solver: Solver
+    warm_starts = True
 
     @property
     def name(self) -> str:  # type: ignore[override]
         return f"rows:{self.solver.name}"
+
+    def check_installed(self) -> None:
+        self.solver.check_installed()
 
     def refusal(self, problem: Problem) -> str | None:
         return super().refusal(problem) or self.solver.refusal(problem)
@@ -56,9 +59,9 @@ class ScreenedRows(Solver):
         began = perf_counter()
         terms = [t for t in problem.terms if screenable(t, 4 * problem.size)]
         with borrowed_threads():
-            answer = _Rounds(problem, terms, self.solver, settings).run() if terms else None
-            if answer is not None:
-                solution = judge(problem, answer, self.name, settings.tol)
+            rounds = _Rounds(problem, terms, self.solver, settings) if terms else None
+            if rounds and (answer := rounds.run()):
+                solution = judge(problem, answer, rounds.back_end, settings.tol)
                 if solution.status.certified or (answer.hit_limit and settings.max_iter):
                     return replace(solution, solve_time=perf_counter() - began - answer.setup_time)
                 settings = settings.starting_from(solution)
@@ -72,6 +75,7 @@ class _Rounds:
         began = perf_counter()
         self.terms, self.solver, self.settings = terms, solver, settings
         self.collapsed = Collapsed(problem)
+        self.back_end = solver.name
         self.setup_time, self.n_iter = perf_counter() - began, 0
 
     def run(self) -> Answer | None:
@@ -81,7 +85,8 @@ class _Rounds:
             return None
         at_centre = [term.residual(centre) for term in self.terms]
         band, rounds = _BAND, []
-        while all(band * _scale(term) < len(term) / 2 for term in self.terms[:1]):
+        tallest = max(self.terms, key=len)
+        while band * _scale(tallest) < len(tallest) / 2:
             placements = [
                 Placement.around(term, r, int(band * _scale(term)))
                 for term, r in zip(self.terms, at_centre, strict=True)
@@ -141,6 +146,7 @@ class _Rounds:
             solver = ScreenedRows(solver)
             settings = settings if known else replace(settings, start=None, multipliers=None)
         solution = solver.solve(restricted, settings)
+        self.back_end = solution.solver
         self.n_iter += solution.n_iter
         return solution
 

@@ -91,7 +91,7 @@ class SetClassifier(TwinClassifier):
         if not self.screening:
             return super()._solve(exempt(problem), start, seed)
         solver = get_solver(self.solver)
-        as_declared = getattr(solver, "needs_source", False)
+        as_declared = solver.needs_source
         if not problem.convex or as_declared or isinstance(solver, ScreenedColumns):
             return super()._solve(problem, start, seed)
         options = {"tol": self.tol, "max_iter": self.max_iter, "verbose": bool(self.verbose)}
