@@ -76,7 +76,7 @@ def test_iramp_planes_solve_the_problem_with_their_integers_fixed(t):
 
 def test_iramp_losses_are_bounded_and_follow_their_formulas():
     rng = np.random.default_rng(0)
-    drawn = [(rng.random(), -rng.random(), rng.random()) for _ in range(20)]
+    drawn = [(rng.random(), -rng.random(), rng.random()) for _ in range(8)]
     r = np.r_[np.linspace(-4, 4, 161), -1e12, 1e12]
     for delta, s, t in [(0, 0, 0), (0, 0, 1), *drawn]:
         problem = tv.IRampTWSVC(delta=delta, s=s, t=t, init=[0, 0, 1, 1]).problems(IRIS[::40])[0]

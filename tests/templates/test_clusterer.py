@@ -54,8 +54,8 @@ def test_a_cluster_that_no_row_wants_is_not_left_empty():
 
     with pytest.warns(ConvergenceWarning, match="best for no row"):
         model = Lifted(height=tv.per_plane(0, 0, 50), init=BLOB).fit(BLOBS)
-    assert np.bincount(model.labels_, minlength=3).min() == 1
-    assert np.sum(model.predict(BLOBS) != model.labels_) == 1
+    assert np.array_equal(model.labels_, BLOB)
+    assert 2 not in model.predict(BLOBS)
 
 
 def test_a_cycle_is_noticed():

@@ -21,7 +21,7 @@ _CONSTANT_SPREAD = 1e-8
 class Trouble(StrEnum):
     """Why a run ended with rows that are not with their best plane."""
 
-    EMPTY = "a cluster's plane is the best for no row; try fewer clusters or other weights"
+    EMPTY = "the rounds lead to a plane that is the best for no row; try fewer clusters"
     CYCLE = "the labels go round in a cycle; rule='cost' descends"
     LIMIT = "the labels were still changing; raise max_rounds"
 
@@ -57,6 +57,15 @@ class Round:
     def strays(self) -> int:
         return int(np.count_nonzero(self.labels != self.wanted))
 
+    @property
+    def churn(self) -> float:
+        """The rows that want to leave or join a cluster, for each of its own, at the most."""
+        moving = self.labels != self.wanted
+        moves = np.concatenate([self.labels[moving], self.wanted[moving]])
+        return float(
+            (np.bincount(moves, minlength=len(self.planes)) / np.bincount(self.labels)).max()
+        )
+
     def next_labels(self) -> Index:
         """The wanted labels, except that a cluster that no row wants keeps its nearer half.
 
@@ -80,20 +89,30 @@ class Run(NamedTuple):
         """Whether the run ended in trouble, and how many of its planes are constant."""
         return self.trouble is not None, sum(plane.constant for plane in self.last.planes)
 
+    @property
+    def rank(self) -> tuple[tuple[bool, int], float, float]:
+        return self.flaws, self.last.churn, self.last.objective
+
 
 def alternate(current: Round, play: Callable[[Index, Round], Round], max_rounds: int) -> Run:
-    """`play` solves the planes for some labels, given the round before."""
+    """`play` solves the planes for some labels, given the round before.
+
+    A run that cannot converge goes back to its calmest round, before any collapse.
+    """
     history, seen = [current.objective], set()
+    calmest = Run(current, history.copy())
     while current.strays:
         labels = current.next_labels()
         # Labels may come back with better planes, which is no cycle.
         state = sha256(labels.data).digest(), f"{current.objective:.9g}"
         if state in seen or np.array_equal(labels, current.labels):
             emptied = not np.array_equal(labels, current.wanted)
-            return Run(current, history, Trouble.EMPTY if emptied else Trouble.CYCLE)
+            return calmest._replace(trouble=Trouble.EMPTY if emptied else Trouble.CYCLE)
         if len(history) >= max_rounds:
             return Run(current, history, Trouble.LIMIT)
         seen.add(state)
         current = play(labels, current)
         history.append(current.objective)
+        if current.churn < calmest.last.churn:
+            calmest = Run(current, history.copy())
     return Run(current, history)

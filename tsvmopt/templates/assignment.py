@@ -29,7 +29,7 @@ class RowLoss:
     pieces: Vector
 
     def __call__(self, f: Vector) -> Vector:
-        return value_at(self.pieces.T.take(np.searchsorted(self.knots, f), axis=1), f)
+        return value_at(tuple(self.pieces.T.take(np.searchsorted(self.knots, f), axis=1)), f)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
         self.labels_ = last.labels
         if sample_weight is not None and not np.asarray(sample_weight).all():
             self.labels_ = self.predict(X)
-            self.labels_[planes.training.rows.target] = last.labels
+            self.labels_[np.asarray(planes.training.rows.target, np.intp)] = last.labels
         if trouble:
             warnings.warn(
                 f"{self.declaration.name}: predict differs from labels_ on {last.strays} of "
@@ -108,7 +108,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
             self._first_labels(training.rows, X.shape[0], generator), 1
         ):
             run = self._run(planes, labels)
-            best = min(best or run, run, key=lambda each: (each.flaws, each.last.objective))
+            best = min(best or run, run, key=lambda each: each.rank)
             spare = _SPARE_STARTS if any(best.flaws) and best.trouble is not Trouble.LIMIT else 0
             if number >= self.n_init + spare or self.n_clusters == 1:
                 break
