@@ -32,7 +32,7 @@ def random_file(rng):
     separator = rng.choice(list(",,;\t| ")).item()
     lines = frame.to_csv(
         sep=separator,
-        decimal=rng.choice(list("....,")).item(),
+        decimal=rng.choice(list("..,")).item(),
         header=bool(rng.integers(4)),
         index=not rng.integers(4),
         quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC]).item(),

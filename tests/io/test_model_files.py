@@ -156,3 +156,9 @@ def test_a_wrong_entry_gives_our_error_or_a_model_that_predicts(name, write):
         except ValueError as error:  # a column has another name now
             assert "feature names" in str(error) or "the data lack" in str(error)
     assert refused >= 10
+
+
+def test_a_scaler_without_its_statistics_is_damaged(write):
+    spoilt = edited("pipeline", lambda each: each["pipeline"]["steps"][1].update(mean=None))
+    with pytest.raises(DataError, match="damaged"):
+        tv.load(write(spoilt))

@@ -20,7 +20,7 @@ from tsvmopt.io.spelling import MISSING_WORDS
 from tsvmopt.io.table import TEXT
 
 MIN_LINES = 500
-CHUNK_CELLS = 1_000_000
+CHUNK_CELLS = 500_000
 # Before version 3.1, the default parser of pandas may be off in the last digit.
 _ROUNDS_RIGHT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 _EXACT: dict[str, Any] = {} if _ROUNDS_RIGHT else {"float_precision": "round_trip"}
@@ -29,7 +29,7 @@ _EXACT: dict[str, Any] = {} if _ROUNDS_RIGHT else {"float_precision": "round_tri
 def read_in_bulk(
     lines: list[str], separator: str, options: ReadOptions, first_line: int, width: int
 ) -> Body | None:
-    """The rows from `first_line` on; None if they are few, irregular, or have decimal commas."""
+    """The rows from `first_line` on; None if they are few, irregular or ambiguous."""
     if len(lines) < MIN_LINES:
         return None
     if separator == " ":
@@ -40,9 +40,10 @@ def read_in_bulk(
     numbers, emptied = found
     parser = _Parser(lines, separator, width)
     marks = proven_marks(parser.texts(numbers[:SAMPLE_ROWS], range(width)))
-    if (options.decimal or usual_mark(marks, separator)) != ".":
+    decimal = options.decimal or usual_mark(marks, separator)
+    if decimal is None or decimal == separator:
         return None
-    columns = parser.floats(numbers)
+    columns = parser.floats(numbers, decimal)
     written: dict[int, Any] = {at: partial(parser.text, at) for at in columns}
     if others := [at for at in range(width) if at not in columns]:
         columns |= zip(others, parser.texts(numbers, others), strict=True)
@@ -83,11 +84,13 @@ class _Parser:
     def __init__(self, lines: list[str], separator: str, width: int) -> None:
         self.lines, self.separator, self.width = lines, separator, width
 
-    def floats(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
+    def floats(self, numbers: np.ndarray, decimal: str) -> dict[int, np.ndarray]:
         """The columns that hold a number, and nothing but finite numbers and gaps."""
         grid, is_numeric = np.empty((self.width, len(numbers))), np.ones(self.width, dtype=bool)
         start = 0
-        for frame in self._frames(numbers, na_values=sorted(MISSING_WORDS), **_EXACT):
+        for frame in self._frames(
+            numbers, decimal=decimal, na_values=sorted(MISSING_WORDS), **_EXACT
+        ):
             is_numeric &= [dtype.kind in "if" for dtype in frame.dtypes]
             grid[is_numeric, start : start + len(frame)] = frame.loc[:, is_numeric].to_numpy().T
             start += len(frame)

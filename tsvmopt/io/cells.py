@@ -37,6 +37,11 @@ class CellReader:
         """A column as floats, with NaN for missing values."""
         cells = self.table.columns[name]
         values = cells if cells.dtype.kind == "f" else self._parse(name, advice)
+        is_noted = DECIMAL_COMMA_NOTE in self.table.notes
+        if name in self.table.written and self._usual_mark == "," and not is_noted:
+            sample = self.table.written[name](self.table.lines[:SAMPLE_ROWS])
+            if self.decimal or any("," in cell for cell in sample.tolist()):
+                self.table.notes.append(DECIMAL_COMMA_NOTE)
         codes = [spelling.parse_number(marker, ".") for marker in self.missing]
         if codes:
             values = np.where(np.isin(values, [c for c in codes if c is not None]), np.nan, values)
@@ -73,7 +78,7 @@ class CellReader:
             closest = min(readings.values(), key=lambda read: read.count(None))
             raise self._not_a_number(name, np.argmax(codes == closest.index(None)), advice)
         mark = next(iter(complete))
-        if len(complete) == 2 and (differs := abs(complete["."] - complete[","]) > 0).any():
+        if len(complete) == 2 and (differs := _differ(*complete.values())).any():
             has_commas = any("," in value for value in values)
             if self._usual_mark is None or (has_commas and len(self._proven_marks) != 1):
                 row = np.argmax(differs[codes])
@@ -129,6 +134,10 @@ def usual_mark(proven: frozenset[str], separator: str | None) -> str | None:
         return next(iter(proven))
     # Semicolons come from the countries where a point groups thousands.
     return None if separator == ";" else "."
+
+
+def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return (first != second) & ~np.isnan(first)
 
 
 def _plain_numbers(cells: np.ndarray) -> np.ndarray | None:

@@ -63,7 +63,11 @@ def read_table(
             return _read_parquet(content)
         case ".xls" | ".ods" | ".json" | ".jsonl" | ".zip" as suffix:
             raise DataError(f"{suffix} files are not read. Save the table as .csv or .xlsx.")
-    return _read_text(content, options, expected)
+    lines, notes = _decode(content, options)
+    del content  # as large as the table that is about to be built
+    parsed = _read_lines(lines, options, expected)
+    parsed.notes += notes
+    return parsed
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -97,9 +101,8 @@ def _check_archive_size(content: bytes) -> None:
             _check_size(sum(member.file_size for member in archive.infolist()))
 
 
-def _read_text(
-    content: bytes, options: ReadOptions, expected: Collection[str]
-) -> Table | SparseTable:
+def _decode(content: bytes, options: ReadOptions) -> tuple[list[str], list[str]]:
+    """The lines of a text file, and any note about its encoding."""
     encodings = [options.encoding] if options.encoding else ENCODINGS
     decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
     if decoded is None or "\0" in (text := str(decoded)):
@@ -109,22 +112,25 @@ def _read_text(
         )
     # Not splitlines, which also breaks at characters that may stand inside a value.
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if decoded.encoding == "cp1252" and not options.encoding and not text.isascii():
+        return lines, ["Read the text as Windows-1252; --encoding names another encoding."]
+    return lines, []
+
+
+def _read_lines(
+    lines: list[str], options: ReadOptions, expected: Collection[str]
+) -> Table | SparseTable:
     for number in options.skip_lines:
         if number > len(lines):
             raise DataError(f"--skip-lines {number} is past the end of the file.")
         lines[number - 1] = ""
     stripped = (line.strip() for line in lines)
     head = list(islice((line for line in stripped if line and line[0] not in "%#"), 20))
-    table: Table | SparseTable
     if head and head[0].lower().startswith(("@relation", "@attribute")):
-        table = read_arff(lines)
-    elif any(map(_LIBSVM_LINE.match, head)) and not head[0][0].isalpha():
-        table = read_libsvm(lines)
-    else:
-        table = read_delimited(lines, options, expected)
-    if decoded.encoding == "cp1252" and not options.encoding and not text.isascii():
-        table.notes.append("Read the text as Windows-1252; --encoding names another encoding.")
-    return table
+        return read_arff(lines)
+    if any(map(_LIBSVM_LINE.match, head)) and not head[0][0].isalpha():
+        return read_libsvm(lines)
+    return read_delimited(lines, options, expected)
 
 
 def _read_workbook(content: bytes, options: ReadOptions, expected: Collection[str]) -> Table:

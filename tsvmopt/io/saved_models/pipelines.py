@@ -1,5 +1,6 @@
 """A model with the steps before it: our preprocessor, and scikit-learn's scalers."""
 
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,8 +66,10 @@ def rebuild(record: Record) -> Any:
         if isinstance(step, Preprocessor):
             require(len(step.get_feature_names_out()) == width, f"the step {name!r}")
             width = len(step.schema_.features)
-        else:
-            require(getattr(step, "n_features_in_", width) == width, f"the step {name!r}")
+        elif step != "passthrough":
+            # A row shows whether a scaler's settings and statistics agree.
+            with warnings.catch_warnings(action="ignore"):
+                step.transform(np.zeros((1, width)))
     return Pipeline([*steps, (entry(pipeline, "last_name", str), model)])
 
 
