@@ -69,14 +69,15 @@ def certify(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> C
     named = {term.name: values for term, values in y.items()}
 
     pulls = [term.rows.adjoint(values) for term, values in y.items()]
-    gradient = np.sum(pulls, axis=0)
+    gradient = sum(pulls[1:], pulls[0])
     stationarity = _ratio(_length(gradient), max(*map(_length, pulls), scale / (_length(u) or 1)))
     if repaired is None or not isfinite(scale):
         return Certificate(objective, -inf, inf, Residuals(stationarity, feasibility), named)
 
     # The gap is summed from its non-negative parts, so that no large values cancel.
     slackness = sum(term.loss.fenchel_gap(r[term], y[term], term.weight) for term in repaired)
-    curved, flat = np.split(whitening.gradient(gradient), [whitening.n_curved])
+    whitened = whitening.gradient(gradient)
+    curved, flat = whitened[: whitening.n_curved], whitened[whitening.n_curved :]
     gap = slackness + float(curved @ curved) / 2
     gap += abs(float(flat @ (u[whitening.flat] / whitening.flat_scale)))
     moved = sum(_length(repaired[term] - given[term]) for term in given)

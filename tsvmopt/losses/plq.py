@@ -48,7 +48,7 @@ class PLQ(SeparableLoss):
         domain = f", domain={self.domain}" if self.constrains else ""
         return f"PLQ({list(self.knots)}, {list(self.pieces)}{domain})"
 
-    @property
+    @cached_property
     def curvature(self) -> float | None:
         """The second derivative, if one polynomial gives the loss everywhere."""
         return None if self.knots or self.constrains else 2 * self.pieces[0][0]
@@ -60,7 +60,7 @@ class PLQ(SeparableLoss):
             raise ValueError("only a convex loss splits into hinge and Huber pieces")
         return split(self.table, knot_slopes=self.knot_slopes)
 
-    @property
+    @cached_property
     def kinked(self) -> bool:
         return self.constrains or any(before != after for before, after in self.knot_slopes)
 

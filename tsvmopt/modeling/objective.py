@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -73,6 +73,10 @@ class DeclaredTerm(Node):
     """How the term was written, where that is not `family(residual)`."""
 
     def __str__(self) -> str:
+        return self.label
+
+    @cached_property
+    def label(self) -> str:
         shown = self.arguments[: len(self.family.ranges)]
         call = f"{self.family.name}({', '.join([str(self.residual), *map(show, shown)])})"
         product = f"{show(self.factor, tight=True)} * {self.text or call}"
@@ -90,6 +94,8 @@ class DeclaredTerm(Node):
             raise DeclarationError(f"in {self}, {error}") from None
 
     def number(self, quantity: Any, binding: Binding) -> float:
+        if isinstance(quantity, int | float):
+            return float(quantity)
         with np.errstate(divide="ignore", invalid="ignore"):
             value = evaluate(quantity, binding)
         if np.ndim(value):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -75,11 +75,16 @@ class Term:
         """The term's value, less its constant, if the residuals were `r`."""
         if isinstance(r, np.ndarray):
             return self.loss.total(r, self.weight)
-        return self.loss.total(np.array([r]), self.total_weight)
+        return self.total_weight * _unit_total(self.loss, r)
 
     def take(self, rows: Index) -> Term:
         offset, weight = select(self.offset, rows), select(self.weight, rows)
         return replace(self, rows=self.rows.take(rows), offset=offset, weight=weight)
+
+
+@lru_cache(maxsize=256)
+def _unit_total(loss: Loss, r: float) -> float:
+    return loss.total(np.array([r]), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +113,7 @@ class Problem:
     def n_coef(self) -> int:
         return min((span.start for span in self.variables.values()), default=self.size)
 
-    @property
+    @cached_property
     def convex(self) -> bool:
         return all(term.loss.convex for term in self.terms)
 

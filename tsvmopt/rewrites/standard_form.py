@@ -161,8 +161,10 @@ class StandardForm:
         """The form's image of a point and its multipliers. Either may be unknown."""
         v = np.zeros(len(self.q)) if u is None else self.units.forward(self.whitening.from_user(u))
         alpha = np.zeros(len(self.c))
+        if not multipliers:
+            return Iterate(v, alpha)
         for term, piece, rows, kept in self.segments:
-            y = (multipliers or {}).get(term.name)
+            y = multipliers.get(term.name)
             if y is None or len(y) != len(term):
                 continue
             weight = select(term.weight, kept)
@@ -220,9 +222,10 @@ def standardise(problem: Problem) -> StandardForm:
             constant += term.total_at(term.offset)
         else:
             slopes = _base_slope(term)
-            constant += slopes * float(np.sum(term.weight * term.offset * np.ones(len(term))))
+            if slopes:
+                constant += slopes * float(np.sum(term.weight * term.offset * np.ones(len(term))))
             segments += _segments(term, segments[-1].rows.stop if segments else 0)
-        if np.any(slopes):
+        if isinstance(slopes, np.ndarray) or slopes:
             gradient += term.rows.adjoint(np.full(len(term), term.weight * slopes))
 
     A = _stack_rows(segments, whitening)

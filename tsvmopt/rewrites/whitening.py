@@ -54,6 +54,10 @@ class Factor:
             return x / self.R
         return blas.dtrsv(self.R, x, trans=int(transposed))
 
+    def whole(self, size: int) -> bool:
+        """Whether `columns` is every variable, in order."""
+        return len(self.columns) == size and bool((self.columns[1:] > self.columns[:-1]).all())
+
     def root(self, size: int) -> Vector:
         """A matrix over all the variables whose Gram matrix is the Hessian."""
         root = np.zeros((len(self.columns), size))
@@ -66,7 +70,7 @@ class Factor:
         """`A R^-1`"""
         if rows not in self.solved:
             entries = rows.matrix() if self.diagonal else rows.array()
-            if not np.array_equal(self.columns, np.arange(rows.shape[1])):
+            if not self.whole(rows.shape[1]):
                 entries = entries[:, self.columns]
             self.solved[rows] = (
                 scale_columns(entries, 1 / self.R)

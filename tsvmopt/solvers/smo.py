@@ -16,6 +16,7 @@ from tsvmopt.solvers.form_solver import SAFETY, FormSolver, Run
 from tsvmopt.solvers.proximal_dual import ProximalDual
 
 _FULL_PASSES_PER_CHECK = 8
+_CHECK_COST = 60_000  # entries that a sweep reads in the time that Python takes for one check
 _PASSES_PER_CHECK = 200
 _DEFAULT_CHECKS = 1000
 _NEAR_ENOUGH_TO_FINISH = 1e-3
@@ -66,7 +67,7 @@ class SMO(FormSolver):
         return Run(iterate, passes, hit_limit=True, claimed="iteration limit")
 
     def _options(self, form: StandardForm, passes_left: int) -> tuple[float, bool, int, int]:
-        visits = _FULL_PASSES_PER_CHECK * len(form.c)
+        visits = max(_FULL_PASSES_PER_CHECK * len(form.c), _CHECK_COST // len(form.q))
         return float(self.relaxation), self.shrinking, min(passes_left, _PASSES_PER_CHECK), visits
 
     def _single_rounds(

@@ -27,8 +27,8 @@ from tsvmopt.modeling.subset import Matrix, RowSubset
 from tsvmopt.solvers import Solution, SolveError, get_solver, solve
 from tsvmopt.solvers.entry import check_limits
 from tsvmopt.templates.further_rows import unwrapped
+from tsvmopt.templates.validation import ARRAY_RULES, checked_weights
 
-ARRAY_RULES: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 _CONSTANT_SPREAD = 1e-8
 
 
@@ -254,18 +254,3 @@ def _flatten_if_constant(plane: Vector, features: RowSubset) -> bool:
             return False
     plane[:-1], plane[-1] = 0.0, float(f"{values.mean():.7g}")
     return True
-
-
-def checked_weights(sample_weight: Any, n_rows: int) -> Weight:
-    if sample_weight is None:
-        return 1.0
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_rows, sample_weight)
-    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weight.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows")
-    if weight.min() < 0:
-        raise ValueError("sample_weight cannot be negative")
-    if not weight.any():
-        raise ValueError("sample_weight is zero for every row")
-    return weight

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from tsvmopt.losses import Vector, Weight
 from tsvmopt.modeling.subset import Index
-from tsvmopt.templates.estimator import ARRAY_RULES, DeclaredEstimator, Training, checked_weights
+from tsvmopt.templates.estimator import DeclaredEstimator, Training
+from tsvmopt.templates.validation import checked_weights, validate_training
 
 
 class DeclaredClassifier(ClassifierMixin, DeclaredEstimator):
@@ -44,7 +44,7 @@ class DeclaredClassifier(ClassifierMixin, DeclaredEstimator):
         super()._check_params()
 
     def _validate_training(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        return validate_data(self, X, y, **ARRAY_RULES)
+        return validate_training(self, X, y)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, blocks: dict[str, Any]) -> Training:
         self._check_params()

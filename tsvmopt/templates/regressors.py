@@ -15,8 +15,9 @@ from tsvmopt.modeling import Problem, Role
 from tsvmopt.modeling.subset import RowSubset
 from tsvmopt.solvers import Solution
 from tsvmopt.templates.coincidence import matching_signs, with_signs
-from tsvmopt.templates.estimator import ARRAY_RULES, DeclaredEstimator, Training, checked_weights
+from tsvmopt.templates.estimator import DeclaredEstimator, Training
 from tsvmopt.templates.factory import declare
+from tsvmopt.templates.validation import ARRAY_RULES, checked_weights
 
 
 class DeclaredRegressor(RegressorMixin, DeclaredEstimator):
