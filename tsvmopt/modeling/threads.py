@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 Result = TypeVar("Result")
 
 _SLICES = 8  # fixed, so that sums do not depend on the number of threads
-_THREADED_FROM = 1 << 22
+_THREADED_FROM = 1 << 20
 
 _limiting = Lock()  # the BLAS's limit is global, so one caller at a time may change it
 _allowance: ContextVar[int | None] = ContextVar("allowance", default=None)

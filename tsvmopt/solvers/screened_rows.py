@@ -13,6 +13,7 @@ from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.subset import Index, select
 from tsvmopt.modeling.threads import borrowed_threads
 from tsvmopt.rewrites.row_screening import Collapsed, Placement, screenable
+from tsvmopt.rewrites.whitening import whiten
 from tsvmopt.solvers.base import Answer, Settings, Solver, judge
 from tsvmopt.solvers.solution import Solution, Status
 
@@ -141,7 +142,8 @@ class _Rounds:
                 multipliers[name] = select(each.term.weight, rows) * each.loss.subgradient(r[rows])
         settings = replace(self.settings, start=point, multipliers=multipliers)
         solver = self.solver
-        if worth_screening_rows(restricted):
+        # With flat variables, a sample of the working rows would often be unbounded.
+        if worth_screening_rows(restricted) and not len(whiten(restricted).flat):
             # The first point is only good enough for the wider band, so start again from a sample.
             solver = ScreenedRows(solver)
             settings = settings if known else replace(settings, start=None, multipliers=None)

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from tsvmopt.losses import PLQ, Loss, Table
-from tsvmopt.modeling.operators import Operator
 from tsvmopt.modeling.problem import Problem, Term
 from tsvmopt.modeling.ratio import RatioProblem
 from tsvmopt.solvers import Solution
@@ -47,7 +46,7 @@ def _terms_match(term: Term, twin: Term, sign: int) -> bool:
         _losses_match(term.loss, twin.loss, sign)
         and bool(np.all(term.weight == twin.weight))
         and bool(np.all(sign * term.offset == twin.offset))
-        and _rows_match(term.rows, twin.rows, sign)
+        and term.rows.scaled(sign).equals(twin.rows)
     )
 
 
@@ -65,8 +64,3 @@ def _mirrored(table: Table) -> Table:
         tuple((a, -b, c) for a, b, c in reversed(pieces)),
         (-end, -start),
     )
-
-
-def _rows_match(rows: Operator, twin: Operator, sign: int) -> bool:
-    pairs = zip(rows.blocks(), twin.blocks(), strict=True)
-    return not any((sign * block != other).sum() for (_, block), (_, other) in pairs)

@@ -40,7 +40,8 @@ class ShiftedRegressor(DeclaredRegressor):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        for name in cls.declaration.further_blocks:
+        # cloudpickle makes a class empty, and gives it its declaration afterwards.
+        for name in cls.declaration.further_blocks if "declaration" in vars(cls) else ():
             raise DeclarationError(
                 f"{cls.__name__} cannot take the further rows {name}: the planes of a shifted "
                 "regressor need a target for every row"
