@@ -128,6 +128,17 @@ def test_tall_data_is_solved_in_full_after_its_sample(model, monkeypatch):
         assert problem.objective(solution.point) == pytest.approx(solution.objective, rel=1e-9)
 
 
+def test_label_tol_ends_a_tall_fit_sooner_and_bounds_the_strays(monkeypatch):
+    X, _ = make_blobs(2000, 3, centers=3, cluster_std=3, random_state=0)
+    small = tv.KPC(n_clusters=3, label_tol=0.05).fit(X)
+    assert np.array_equal(small.predict(X), small.labels_)
+    monkeypatch.setattr(clusterer, "SAMPLE_ROWS", 100)
+    exact, early = (tv.KPC(n_clusters=3, label_tol=tol).fit(X) for tol in (0, 0.05))
+    assert np.array_equal(exact.predict(X), exact.labels_)
+    assert early.n_iter_ < exact.n_iter_
+    assert 0 < np.mean(early.predict(X) != early.labels_) <= 0.05
+
+
 def is_plain(value):
     if is_dataclass(value):
         return all(is_plain(getattr(value, each.name)) for each in fields(value))
@@ -174,6 +185,7 @@ def test_the_cost_rule_refuses_a_loss_that_it_cannot_read():
     [
         ({"n_clusters": 0}, "n_clusters must be a positive whole number"),
         ({"n_clusters": 91}, "more than the 90 distinct rows"),
+        ({"label_tol": -1}, "label_tol must be a share"),
         ({"n_init": 1.5}, "n_init must be"),
         ({"init": "random"}, "init must be 'kmeans', 'nng' or"),
         ({"init": [0, 1]}, "each of the 90 rows"),

@@ -94,14 +94,21 @@ class Run(NamedTuple):
         return self.flaws, self.last.churn, self.last.objective
 
 
-def alternate(current: Round, play: Callable[[Index, Round], Round], max_rounds: int) -> Run:
+def alternate(
+    current: Round,
+    play: Callable[[Index, Round], Round],
+    max_rounds: int,
+    tolerated: float = 0,
+    patience: int = 0,
+) -> Run:
     """`play` solves the planes for some labels, given the round before.
 
+    After `patience` rounds, a run has converged if at most `tolerated` rows want to move.
     A run that cannot converge goes back to its calmest round, before any collapse.
     """
     history, seen = [current.objective], set()
     calmest = Run(current, history.copy())
-    while current.strays:
+    while current.strays > (tolerated if len(history) >= patience else 0):
         labels = current.next_labels()
         # Labels may come back with better planes, which is no cycle.
         state = sha256(labels.data).digest(), f"{current.objective:.9g}"

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsvmopt.features.partitions import kmeans_labels, nng_labels
 from tsvmopt.modeling import Block, Problem, Role
-from tsvmopt.modeling.parameters import is_count
+from tsvmopt.modeling.parameters import is_count, is_number
 from tsvmopt.modeling.subset import Index
 from tsvmopt.templates.alternation import Run, Trouble, alternate
 from tsvmopt.templates.assignment import RULES
@@ -37,6 +37,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
         "start": "kpc",
         "rule": "nearest",
         "max_rounds": 1000,
+        "label_tol": 1e-3,
         **DeclaredEstimator.common,
         "standardize": True,
         "random_state": 0,
@@ -78,6 +79,8 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
         for name in ("n_clusters", "init_neighbors", "n_init", "max_rounds"):
             if not is_count(value := getattr(self, name)):
                 raise ValueError(f"{name} must be a positive whole number, not {value!r}")
+        if not (is_number(self.label_tol) and 0 <= self.label_tol < 1):
+            raise ValueError(f"label_tol must be a share in [0, 1), not {self.label_tol!r}")
         if self.rule not in RULES:
             raise ValueError(f"unknown rule {self.rule!r}; choose from {', '.join(RULES)}")
         if isinstance(self.init, str) and self.init not in ("kmeans", "nng"):
@@ -128,15 +131,19 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
                 yield kmeans_labels(*data, generator, n_init=1 if number else 10)
 
     def _run(self, planes: ClusterPlanes, labels: Index) -> Run:
-        """On tall data the planes do most of their travelling on a sample."""
+        """On tall data the planes do most of their travelling on a sample.
+
+        The rounds until no row at all moves grow with the rows, so there `label_tol` bounds them.
+        """
         if len(labels) <= 2 * SAMPLE_ROWS:
             return alternate(planes.play(labels), planes.play, self.max_rounds)
         chosen = np.random.default_rng(planes.seed).choice(len(labels), SAMPLE_ROWS, replace=False)
         chosen = np.union1d(chosen, np.unique(labels, return_index=True)[1])
         sample = planes.on_sample(chosen)
-        rough = alternate(sample.play(labels[chosen]), sample.play, self.max_rounds).last
-        before = planes.carry_over(labels, rough)
-        return alternate(planes.play(before.next_labels(), before), planes.play, self.max_rounds)
+        rough = alternate(sample.play(labels[chosen]), sample.play, self.max_rounds)
+        before = planes.carry_over(labels, rough.last)
+        first, tolerated = planes.play(before.next_labels(), before), self.label_tol * len(labels)
+        return alternate(first, planes.play, self.max_rounds, tolerated, len(rough.history) // 2)
 
 
 def _given_labels(init: Any, n_rows: int, places: Any, n_clusters: int) -> Index:
