@@ -34,7 +34,7 @@ def declare(
             )
     members = {
         "declaration": declaration,
-        "__init__": _constructor({**declaration.defaults, **template.common, **defaults}),
+        "__init__": constructor({**declaration.defaults, **template.common, **defaults}),
         "__metadata_request__fit": dict.fromkeys(declaration.further_blocks, True),
         "__module__": function.__module__,
         "__qualname__": function.__qualname__,
@@ -43,7 +43,7 @@ def declare(
     return type(function.__name__, (template,), members)
 
 
-def _constructor(defaults: dict[str, Any]) -> Callable[..., None]:
+def constructor(defaults: dict[str, Any]) -> Callable[..., None]:
     def __init__(self: Any, **params: Any) -> None:
         if unknown := params.keys() - defaults.keys():
             raise TypeError(

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from tsvmopt.io.saved_models.values import require
 from tsvmopt.models import catalogue
 from tsvmopt.templates.estimator import DeclaredEstimator
-from tsvmopt.templates.factory import _constructor
+from tsvmopt.templates.factory import constructor
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def sourceless_class(template: type[DeclaredEstimator], name: str, params: Colle
         require(not is_taken, f"the parameter {key!r}")
     members = {
         "declaration": AbsentDeclaration(name, declared),
-        "__init__": _constructor({**dict.fromkeys(declared), **template.common}),
+        "__init__": constructor({**dict.fromkeys(declared), **template.common}),
         "__sklearn_tags__": _tags_of_template,
         "__module__": __name__,
     }
