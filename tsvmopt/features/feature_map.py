@@ -16,6 +16,7 @@ from tsvmopt.features.memory import check_kernel_fits
 from tsvmopt.losses import Vector, Weight
 from tsvmopt.modeling.parameters import is_count
 from tsvmopt.modeling.subset import Matrix, chunks, dense
+from tsvmopt.modeling.threads import borrowed_threads, over_rows
 from tsvmopt.rewrites.whitening import scale_columns
 
 _INDEFINITE = 1e-7
@@ -67,8 +68,16 @@ class FeatureMap:
         if self.kernel is None or self.basis is None:
             return inputs
         K = np.empty((inputs.shape[0], self.basis.shape[0]))
-        for rows in chunks(len(K), K.shape[1], least=256):
-            K[rows] = self.kernel(inputs[rows], self.basis)
+        kernel, basis = self.kernel, self.basis
+
+        def fill(part: slice) -> None:
+            for rows in chunks(part.stop - part.start, K.shape[1], least=256):
+                rows = slice(part.start + rows.start, min(part.start + rows.stop, part.stop))
+                K[rows] = kernel(inputs[rows], basis)
+
+        # A user's function may not be safe in threads.
+        with borrowed_threads():
+            over_rows(fill, len(K), 0 if callable(kernel.kind) else K.size)
         return K
 
     def values(self, X: Matrix, planes: Vector) -> Vector:

@@ -255,6 +255,12 @@ class DataRows(Operator):
         common = self.common[columns]
         if features is None and not self.sparse:
             entries = np.empty(self.shape)
+            if self.planes == ((0, 1.0),) and not common[: data.shape[1]].any():
+                entries[:, : data.shape[1]], entries[:, data.shape[1] :] = (
+                    data,
+                    common[data.shape[1] :],
+                )
+                return scale_rows(entries, self.row_factor)
             entries[:] = common
             for span, factor in self._spans():
                 entries[:, span] += data if factor == 1 else factor * data

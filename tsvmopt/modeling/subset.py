@@ -20,7 +20,7 @@ Index: TypeAlias = NDArray[np.intp]
 
 _CHUNK_ENTRIES = 1 << 17  # fits in the cache
 _COPY_ENTRIES = 1 << 20  # below this, one copy is cheaper than gathering on every use
-_NARROW = 256  # with more columns, the BLAS makes better use of the threads than slices of rows do
+_NARROW = 512  # with more columns, the BLAS makes better use of the threads than slices of rows do
 
 
 def chunks(n_rows: int, n_columns: int, least: int = 1) -> Iterator[slice]:
@@ -60,9 +60,12 @@ class RowSubset:
         self.index = np.arange(data.shape[0]) if index is None else index
         self.shape = (len(self.index), data.shape[1])
         self._unit_gram: Vector | None = None
+        self._shared: dict[str, tuple[Vector, Vector]] = {}
 
     def take(self, rows: Index | slice) -> RowSubset:
-        return RowSubset(self.data, np.ascontiguousarray(self.index[rows]))
+        subset = RowSubset(self.data, np.ascontiguousarray(self.index[rows]))
+        subset._shared = self._shared
+        return subset
 
     def matrix(self) -> Matrix:
         """The rows as a matrix, which the caller must not change."""
@@ -78,14 +81,7 @@ class RowSubset:
         if self._copy is not None:
             return self._copy @ w + shift
         if self.data.dtype == float and 3 * self.shape[0] > len(self.data):
-            # Streaming through every row is faster than hopping through a third of them.
-            values = np.empty(len(self.data))
-            over_rows(
-                lambda rows: np.matmul(self.data[rows], w, out=values[rows]),
-                len(values),
-                self.data.size,
-            )
-            values = values.take(self.index)
+            values = self._all_products(w).take(self.index)
             values += shift
             return values
         from tsvmopt.modeling import passes
@@ -93,6 +89,16 @@ class RowSubset:
         w, out = np.ascontiguousarray(w), np.empty(self.shape[0])
         self._over_rows(lambda rows: passes.dot(self.data, self.index[rows], w, shift, out[rows]))
         return out
+
+    def _all_products(self, w: Vector) -> Vector:
+        """Streaming through every row is faster than hopping through a third of them, and the
+        other subsets of the data are about to ask for the same `w`."""
+        last = self._shared.get("products")
+        if last is None or not np.array_equal(last[0], w):
+            data, values = self.data, np.empty(len(self.data))
+            over_rows(lambda rows: np.matmul(data[rows], w, out=values[rows]), len(data), data.size)
+            last = self._shared["products"] = w.copy(), values
+        return last[1]
 
     def adjoint(self, y: Vector) -> Vector:
         if self._copy is not None:
@@ -128,8 +134,8 @@ class RowSubset:
 
         def partial_sum(rows: slice) -> Vector:
             total, index, roots = np.zeros((size, size)), self.index[rows], select(root, rows)
-            buffer = np.empty((_CHUNK_ENTRIES // size, size))
-            for chunk in chunks(len(index), size):
+            buffer = np.empty((max(_CHUNK_ENTRIES // size, 2 * size), size))
+            for chunk in chunks(len(index), size, 2 * size):
                 block = buffer[: len(index[chunk])]
                 factors = np.full(len(block), select(roots, chunk))
                 passes.gather_augmented(self.data, index[chunk], factors, block)

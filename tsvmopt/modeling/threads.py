@@ -7,28 +7,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
+from os import getpid
 from threading import Lock
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Result = TypeVar("Result")
 
 _SLICES = 8  # fixed, so that sums do not depend on the number of threads
 _THREADED_FROM = 1 << 20
+_BLAS_THREADS_FROM = 1200
 
 _limiting = Lock()  # the BLAS's limit is global, so one caller at a time may change it
 _allowance: ContextVar[int | None] = ContextVar("allowance", default=None)
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _libraries() -> list[LibController]:
     import scipy.linalg  # noqa: F401 - SciPy has a BLAS of its own, which must be loaded to be seen
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
@@ -40,14 +42,26 @@ def borrowed_threads() -> Iterator[int]:
     if _allowance.get() is not None or not _limiting.acquire(blocking=False):
         yield _allowance.get() or 1
         return
-    count = max((library.num_threads for library in _blas().lib_controllers), default=1)
-    token = _allowance.set(count)
+    counts = {library: library.num_threads for library in _libraries()}
+    token = _allowance.set(max(counts.values(), default=1))
     try:
-        with _blas().limit(limits=1):
-            yield count
+        for library in counts:
+            library.set_num_threads(1)
+        yield max(counts.values(), default=1)
     finally:
+        for library, count in counts.items():
+            library.set_num_threads(count)
         _allowance.reset(token)
         _limiting.release()
+
+
+def threads_for(n_variables: int) -> AbstractContextManager[object]:
+    """The setting in which to solve a problem of this size.
+
+    Until factorisations dominate, one BLAS thread is as fast as many on an idle machine, and
+    tens of times faster on a busy one.
+    """
+    return borrowed_threads() if n_variables < _BLAS_THREADS_FROM else nullcontext()
 
 
 def over_rows(task: Callable[[slice], Result], n_rows: int, work: int) -> list[Result]:
@@ -59,5 +73,10 @@ def over_rows(task: Callable[[slice], Result], n_rows: int, work: int) -> list[R
     with borrowed_threads() as count:
         if count == 1:
             return list(map(task, slices))
-        with ThreadPoolExecutor(count) as pool:
-            return list(pool.map(task, slices))
+        return list(_pool(count, getpid()).map(task, slices))
+
+
+@cache
+def _pool(n_threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, as starting threads costs as much as a short pass. A forked child needs its own."""
+    return ThreadPoolExecutor(n_threads, "tsvmopt")

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,23 +54,23 @@ class Placement:
         placement.pieces[placement.pieces != placement._locate(r, width)] = _WORKING
         return placement
 
-    @property
+    @cached_property
     def working(self) -> Index:
         return np.flatnonzero(self.pieces == _WORKING)
 
     def misplaced(self, r: Vector) -> Index:
-        wrong = np.flatnonzero(self._locate(r, 0.0) != self.pieces)
-        return wrong[self.pieces[wrong] != _WORKING]
+        return np.flatnonzero((self._locate(r, 0.0) != self.pieces) & (self.pieces != _WORKING))
 
     def release(self, rows: Index) -> None:
+        self.working = np.concatenate([self.working, rows])
         self.pieces[rows] = _WORKING
 
     def slopes(self, r: Vector | float) -> Vector:
         """The weighted slope of each row's assumed piece at `r`; zero for a working row."""
-        a, b, _ = np.array([*self.loss.pieces, (0.0, 0.0, 0.0)]).T
-        slopes = b.take(self.pieces, mode="wrap")
-        if a.any():
-            slopes += 2 * a.take(self.pieces, mode="wrap") * r
+        slopes = np.zeros(len(self.pieces))
+        for index, (a, b, _) in enumerate(self.loss.pieces):
+            if a or b:
+                slopes += (self.pieces == index) * (2 * a * r + b if a else b)
         slopes *= self.term.weight
         return slopes
 

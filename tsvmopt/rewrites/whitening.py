@@ -17,7 +17,7 @@ from scipy.linalg import blas, lapack
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem, Term
-from tsvmopt.modeling.operators import Operator, Picks
+from tsvmopt.modeling.operators import DataRows, Operator, Picks
 from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows, select
 
 # Cholesky's error is the Hessian's condition number times the rounding unit; QR's is its root.
@@ -72,10 +72,11 @@ class Factor:
             entries = rows.matrix() if self.diagonal else rows.array()
             if not self.whole(rows.shape[1]):
                 entries = entries[:, self.columns]
+            fresh = isinstance(rows, DataRows | Picks)  # their arrays are made for the caller
             self.solved[rows] = (
                 scale_columns(entries, 1 / self.R)
                 if self.diagonal
-                else blas.dtrsm(1.0, self.R, entries.T, trans_a=1).T
+                else blas.dtrsm(1.0, self.R, entries.T, trans_a=1, overwrite_b=fresh).T
             )
         return self.solved[rows]
 

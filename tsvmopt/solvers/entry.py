@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from tsvmopt.modeling import Problem
 from tsvmopt.modeling.parameters import is_count, is_number
+from tsvmopt.modeling.threads import threads_for
 from tsvmopt.solvers.base import Settings, Solver
 from tsvmopt.solvers.diagnosis import diagnose
 from tsvmopt.solvers.registry import able_solvers, get_solver
@@ -45,9 +46,10 @@ def solve(
         raise ValueError(f"start must be {problem.size} finite numbers, one for each variable")
 
     settings = Settings(tol, max_iter, point, multipliers, random_state, verbose)
-    solution = chosen.solve(problem, settings)
-    if problem.convex and solution.status in (Status.INACCURATE, Status.LIMIT):
-        solution = diagnose(problem, solution)
+    with threads_for(problem.size):
+        solution = chosen.solve(problem, settings)
+        if problem.convex and solution.status in (Status.INACCURATE, Status.LIMIT):
+            solution = diagnose(problem, solution)
     if verbose:
         print(solution)
     return solution

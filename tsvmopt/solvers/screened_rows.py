@@ -19,7 +19,7 @@ from tsvmopt.solvers.solution import Solution, Status
 
 _LEAST_ROWS = 8000
 _ROWS_PER_VARIABLE = 100
-_SAMPLE, _BAND = 0.2, 0.5
+_SAMPLE, _BAND = 0.4, 0.6
 _MOST_ROUNDS = 30
 
 

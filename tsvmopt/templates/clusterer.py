@@ -20,8 +20,9 @@ from tsvmopt.modeling.subset import Index
 from tsvmopt.templates.alternation import Run, Trouble, alternate
 from tsvmopt.templates.assignment import RULES
 from tsvmopt.templates.cluster_planes import ClusterPlanes
-from tsvmopt.templates.estimator import ARRAY_RULES, DeclaredEstimator, checked_weights
+from tsvmopt.templates.estimator import DeclaredEstimator
 from tsvmopt.templates.factory import declare
+from tsvmopt.templates.validation import ARRAY_RULES, checked_weights
 
 SAMPLE_ROWS = 10_000
 _SPARE_STARTS = 5

@@ -15,7 +15,6 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsvmopt.features import FeatureMap, Kernel
@@ -24,10 +23,11 @@ from tsvmopt.losses import Vector, Weight
 from tsvmopt.modeling import Block, Declaration, Problem, Role
 from tsvmopt.modeling.parameters import values_for_plane
 from tsvmopt.modeling.subset import Matrix, RowSubset
+from tsvmopt.modeling.threads import borrowed_threads
 from tsvmopt.solvers import Solution, SolveError, get_solver, solve
 from tsvmopt.solvers.entry import check_limits
 from tsvmopt.templates.further_rows import unwrapped
-from tsvmopt.templates.validation import ARRAY_RULES, checked_weights
+from tsvmopt.templates.validation import ARRAY_RULES
 
 _CONSTANT_SPREAD = 1e-8
 
@@ -188,7 +188,8 @@ class DeclaredEstimator(BaseEstimator):
             return [self._solve(problem, seed=seed) for problem in problems]
         # Threads share the data, and the hot loops release the interpreter's lock.
         jobs = (delayed(self._solve)(problem, seed=seed) for problem in problems)
-        return Parallel(self.n_jobs, prefer="threads")(jobs)
+        with borrowed_threads():  # so that each job's own passes keep to one
+            return Parallel(self.n_jobs, prefer="threads")(jobs)
 
     def _adopt(self, solutions: list[Solution], training: Training) -> None:
         """Raise or warn as the statuses ask, and keep the planes."""
