@@ -163,3 +163,12 @@ def test_newton_solves_wide_problems_in_the_space_of_the_rows(model):
     solution = tv.solve(problem, Newton(finish=False))
     assert solution.status == "optimal"
     assert solution.objective == pytest.approx(optimum(problem), rel=1e-6)
+
+
+@pytest.mark.parametrize("solver", CONVEX_SOLVERS)
+def test_an_intercept_that_is_not_unique_is_libsvms(solver):
+    X, y = blobs(40, spread=0.5)
+    theirs = SVC(kernel="linear", C=1e-3, tol=1e-9).fit(X, y)
+    assert np.all(np.abs(theirs.dual_coef_) == 1e-3)
+    ours = tv.SVM(c=1e-3, solver=solver).fit(X, y)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-6)

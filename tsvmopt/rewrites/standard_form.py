@@ -20,7 +20,7 @@ from tsvmopt.losses.base import per_unit_weight
 from tsvmopt.losses.plq import share
 from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.operators import Picks, stack
-from tsvmopt.modeling.subset import Index, Matrix, select
+from tsvmopt.modeling.subset import Index, Matrix, dense, select
 from tsvmopt.rewrites.units import Units
 from tsvmopt.rewrites.whitening import Whitening, whiten
 
@@ -95,8 +95,9 @@ class StandardForm:
         return row_squares(self.A)
 
     @cached_property
-    def has_kinks(self) -> bool:
-        return bool(np.any((self.softness == 0) & (self.lower < self.upper)))
+    def last_column(self) -> Vector:
+        """With one flat variable, the coefficients of the dual's one equality."""
+        return dense(self.A[:, [-1]]).ravel()
 
     def clip(self, alpha: Vector) -> Vector:
         clipped = np.minimum(np.maximum(alpha, self.lower), self.upper)

@@ -36,7 +36,7 @@ class Units:
         if not (isinstance(A, np.ndarray) and 1 < n_flat <= min(n_rows / 3, _MOST_MIXED)):
             return cls(scales)
         weights = row_weights()
-        R = np.linalg.qr(A[:, n_curved:] * (weights / weights.max())[:, None], mode="r")
+        R: Matrix = np.linalg.qr(A[:, n_curved:] * (weights / weights.max())[:, None], mode="r")
         reciprocal_condition = lapack.dtrcon(R)[0]
         return cls(scales, R if 1 / _SINGULAR < reciprocal_condition < 1 / _WORTH_MIXING else None)
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from tsvmopt.losses import PLQ, Loss, Smooth
 from tsvmopt.modeling import Problem
 from tsvmopt.rewrites.standard_form import Iterate, StandardForm, standardise
@@ -14,6 +16,7 @@ from tsvmopt.solvers.base import Answer, Settings, Solver
 
 SAFETY = 0.1
 """Solvers aim this far below `tol`, since their error is only a stand-in for the certificate."""
+_AT_BOUND = 1e-10
 
 
 class Run(NamedTuple):
@@ -63,7 +66,7 @@ class FormSolver(Solver):
             began = perf_counter()
             iterate, info = active_set.finish(form, iterate, SAFETY * settings.tol)
             info["finish_time"] = perf_counter() - began
-        point, multipliers = form.back(iterate)
+        point, multipliers = form.back(_centred(form, iterate))
         setup_time += run.setup_time
         return Answer(
             point, multipliers, run.n_iter, run.hit_limit, run.claimed, setup_time, info=info
@@ -74,3 +77,22 @@ def _without_rows_or_variables(form: StandardForm) -> Iterate:
     v = -form.q
     v[form.n_curved :] = 0.0
     return Iterate(v, form.best_multipliers(form.c)[0])
+
+
+def _centred(form: StandardForm, iterate: Iterate) -> Iterate:
+    """A free intercept with no row on a kink is optimal over an interval. Take its middle, as
+    LIBSVM does, so that the plane does not depend on the solver or on the start."""
+    if form.n_flat != 1 or form.blocks:
+        return iterate
+    v, alpha = iterate
+    e, slack = form.last_column, _AT_BOUND * np.abs(alpha).max(initial=0.0)
+    low, high = alpha <= form.lower + slack, alpha >= form.upper - slack
+    if not np.all(low | high | (e == 0)):
+        return iterate
+    tied = np.flatnonzero(e)
+    shifts = -(form.A @ v + form.c - form.softness * alpha)[tied] / e[tied]
+    caps = np.where(e > 0, low, high)[tied]
+    least, most = shifts[~caps].max(initial=-np.inf), shifts[caps].min(initial=np.inf)
+    if not -np.inf < least < most < np.inf:
+        return iterate
+    return Iterate(np.append(v[:-1], v[-1] + (least + most) / 2), alpha)

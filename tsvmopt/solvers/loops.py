@@ -21,6 +21,7 @@ Rows = tuple[Vector, NDArray[np.uint32], Index]
 Box = tuple[Vector, Vector, Vector, Vector, Vector]
 
 OUTSIDE, MEMBER, FROZEN = 0, 1, 2
+_MOST_PASSES = 200
 NOISE = 1e-13
 """A slope this small, relative to its row and to `v`, is rounding."""
 
@@ -86,14 +87,13 @@ def sweep_singles(
     active: Index,
     relaxation: float,
     shrinking: bool,
-    max_passes: int,
     max_visits: int,
     seed: int,
 ) -> int:
-    """Maximise over one multiplier at a time, among `active`. Returns the passes made."""
+    """Maximise over one multiplier at a time, among `active`. Returns the rows visited."""
     c, lower, upper, softness, squares = box
-    n_active, passes, worst = active.size, 0, inf
-    while passes < max_passes and max_visits > 0 and worst > 0:
+    n_active, passes, visits, worst = active.size, 0, 0, inf
+    while passes < _MOST_PASSES and visits < max_visits and worst > 0:
         seed = _shuffle(active, n_active, seed)
         margin = worst if shrinking else inf
         kept, worst = 0, 0.0
@@ -113,9 +113,8 @@ def sweep_singles(
                 alpha[i] = bound
             active[position], active[kept] = active[kept], i
             kept += 1
-        max_visits -= n_active + 1
-        n_active, passes = kept, passes + 1
-    return passes
+        n_active, passes, visits = kept, passes + 1, visits + n_active
+    return visits
 
 
 @compiled
@@ -128,18 +127,18 @@ def sweep_pairs(
     e: Vector,
     relaxation: float,
     shrinking: bool,
-    max_passes: int,
     max_visits: int,
 ) -> tuple[int, float]:
-    """Maximise over pairs that keep `e.alpha` fixed. Returns the passes and the equality's price.
+    """Maximise over pairs that keep `e.alpha` fixed. Returns the visits and the equality's price.
 
     A pass ranks the rows by their slope for each unit of `e alpha`, and pairs the best one that
     can rise with the worst one that can fall, then the next two, and so on.
     """
     c, _, _, softness, _ = box
-    n_active, passes, price = active.size, 0, 0.0
+    n_active, passes, visits, price = active.size, 0, 0, 0.0
     rates, difference = np.empty(n_active), np.empty(v.size)
-    while passes < max_passes and max_visits > 0:
+    while passes < _MOST_PASSES and visits < max_visits:
+        visits += n_active
         highest, lowest = -inf, inf
         for position in range(n_active):
             i = active[position]
@@ -152,7 +151,7 @@ def sweep_pairs(
             price = -lowest if highest == -inf else -highest
             price = -(highest + lowest) / 2 if highest > -inf and lowest < inf else price
         if highest <= lowest:
-            return passes + 1, price
+            break
 
         kept = 0
         for position in range(n_active):
@@ -184,9 +183,8 @@ def sweep_pairs(
                 for column in range(v.size):
                     v[column] -= step * difference[column]
             top, bottom = top - 1, bottom + 1
-        max_visits -= 3 * n_active + 1
         n_active, passes = kept, passes + 1
-    return passes, price
+    return visits, price
 
 
 @compiled

@@ -72,7 +72,7 @@ class ScreenedColumns(Solver):
         return f"columns:{self.solver.name}"
 
     @property
-    def warm_starts(self) -> bool:
+    def warm_starts(self) -> bool:  # type: ignore[override]
         return self.solver.warm_starts
 
     def refusal(self, problem: Problem) -> str | None:

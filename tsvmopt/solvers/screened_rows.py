@@ -85,7 +85,8 @@ class _Rounds:
         if centre is None:
             return None
         at_centre = [term.residual(centre) for term in self.terms]
-        band, rounds = _BAND, []
+        band = _BAND
+        rounds: list[dict[str, int]] = []
         tallest = max(self.terms, key=len)
         while band * _scale(tallest) < len(tallest) / 2:
             placements = [

@@ -17,8 +17,8 @@ from tsvmopt.solvers.proximal_dual import ProximalDual
 
 _FULL_PASSES_PER_CHECK = 8
 _CHECK_COST = 60_000  # entries that a sweep reads in the time that Python takes for one check
-_PASSES_PER_CHECK = 200
-_DEFAULT_CHECKS = 1000
+_MOST_PASSES_PER_CHECK = 40
+_DEFAULT_PASSES = 10_000
 _NEAR_ENOUGH_TO_FINISH = 1e-3
 
 
@@ -27,7 +27,7 @@ class SMO(FormSolver):
     """Single coordinates where the dual is a box, and pairs where one flat variable, such as a
     free intercept, adds an equality. More equalities are met by the proximal point method.
 
-    `max_iter` counts passes over the rows that are not shrunk.
+    `max_iter` counts passes over all the rows; several over shrunk ones add up to one.
     """
 
     name = "smo"
@@ -43,7 +43,7 @@ class SMO(FormSolver):
             raise ValueError(f"relaxation must be in the range (0, 2), not {self.relaxation}")
 
     def iterate(self, form: StandardForm, start: Iterate, settings: Settings) -> Run:
-        limit = settings.max_iter or _DEFAULT_CHECKS * _PASSES_PER_CHECK
+        limit = settings.max_iter or _DEFAULT_PASSES
         balanced = _balanced(form, start) if form.n_flat == 1 else None
         rounds = (
             self._single_rounds(form, start, limit)
@@ -55,7 +55,7 @@ class SMO(FormSolver):
             errors.append(form.error(iterate))
             if errors[-1] <= SAFETY * settings.tol:
                 return Run(iterate, passes, claimed="converged")
-            if passes >= limit or (settings.max_iter is None and len(errors) >= _DEFAULT_CHECKS):
+            if passes >= limit:
                 break
             stalled = len(errors) > 3 and not errors[-1] < errors[-4] / 2
             ready = stalled or errors[-1] <= _NEAR_ENOUGH_TO_FINISH
@@ -66,9 +66,10 @@ class SMO(FormSolver):
                 return Run(iterate, passes, claimed="stalled", gave_up=True)
         return Run(iterate, passes, hit_limit=True, claimed="iteration limit")
 
-    def _options(self, form: StandardForm, passes_left: int) -> tuple[float, bool, int, int]:
-        visits = max(_FULL_PASSES_PER_CHECK * len(form.c), _CHECK_COST // len(form.q))
-        return float(self.relaxation), self.shrinking, min(passes_left, _PASSES_PER_CHECK), visits
+    def _options(self, form: StandardForm, passes_left: int) -> tuple[float, bool, int]:
+        m, n = form.A.shape
+        passes = min(max(_FULL_PASSES_PER_CHECK, _CHECK_COST // (m * n)), _MOST_PASSES_PER_CHECK)
+        return float(self.relaxation), self.shrinking, m * min(passes, passes_left)
 
     def _single_rounds(
         self, form: StandardForm, start: Iterate, limit: int
@@ -78,7 +79,8 @@ class SMO(FormSolver):
         dual, passes, order = ProximalDual(form, start, reach=1.0), 0, np.arange(len(form.c))
         for seed in count(1):
             options = self._options(form, limit - passes)
-            passes += sweep_singles(dual.rows, dual.box, dual.alpha, dual.v, order, *options, seed)
+            visits = sweep_singles(dual.rows, dual.box, dual.alpha, dual.v, order, *options, seed)
+            passes += max(visits // len(order), 1)
             yield dual.iterate(), passes
             if form.n_flat:
                 dual.recentre()
@@ -88,7 +90,7 @@ class SMO(FormSolver):
     ) -> Iterator[tuple[Iterate, int]]:
         from tsvmopt.solvers.loops import as_rows, sweep_pairs, sweep_singles
 
-        curved, e = form.A[:, :-1], _equality(form)
+        curved, e = form.A[:, :-1], form.last_column
         rows, alpha = as_rows(curved), start.alpha
         box = (form.c, form.lower, form.upper, form.softness, row_squares(curved))
         v = -(form.q[:-1] + alpha @ curved)
@@ -97,19 +99,13 @@ class SMO(FormSolver):
             options = self._options(form, limit - passes)
             if untied.size:
                 sweep_singles(rows, box, alpha, v, untied, *options, seed)
-            made, price = sweep_pairs(rows, box, alpha, v, tied, e, *options)
-            passes += made
+            visits, price = sweep_pairs(rows, box, alpha, v, tied, e, *options)
+            passes += max(visits // len(e), 1)
             yield Iterate(np.append(v, price), alpha.copy()), passes
-
-
-def _equality(form: StandardForm) -> np.ndarray:
-    last = np.zeros(len(form.q))
-    last[-1] = 1.0
-    return form.A @ last
 
 
 def _balanced(form: StandardForm, start: Iterate) -> Iterate | None:
     """The start, moved onto the one equality if that can be met."""
-    K, mobility = _equality(form)[:, None], np.ones(len(form.c))
+    K, mobility = form.last_column[:, None], np.ones(len(form.c))
     alpha = balance(K, form.q[-1:], start.alpha.copy(), form.lower, form.upper, mobility)
     return None if alpha is None else Iterate(start.v, alpha)

@@ -155,6 +155,7 @@ class Trial:
         X: Any,
         y: Any = None,
         X_test: Any = None,
+        *,
         path: ParameterPath | None = None,
     ) -> _Fit:
         model = configure(self.entrant.estimator, point)
