@@ -22,7 +22,7 @@ from tsvmopt.losses.evaluation import numeric, with_series
 from tsvmopt.losses.plq import PLQ
 from tsvmopt.losses.smooth import Formula, Mixed, Smooth, survey_points
 
-_SWITCHES = (sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.sign, sympy.Heaviside)
+SWITCHES = (sympy.Piecewise, sympy.Max, sympy.Min, sympy.Abs, sympy.sign, sympy.Heaviside)
 _JUMP = 1e-9
 _ROUNDING = 1e-12
 _STEEPEST_BEND = 1e12
@@ -101,18 +101,18 @@ def _pieces(piece: _Piece, r: Any) -> Iterator[_Piece]:
     """Cut at the innermost `Max`, `Abs` or the like, until each piece is a plain formula."""
     start, end, expression = piece
     for switch in sympy.postorder_traversal(expression):
-        if isinstance(switch, _SWITCHES) and switch.has(r):
+        if isinstance(switch, SWITCHES) and switch.has(r):
             break
     else:
         yield piece
         return
-    cuts = {x for decider in _deciders(switch) for x in _roots(decider, r) if start < x < end}
+    cuts = {x for decider in deciders(switch) for x in _roots(decider, r) if start < x < end}
     for low, high in pairwise([start, *sorted(cuts), end]):
-        branch = _branch(switch, {r: sympy.Rational(_inside(low, high))})
+        branch = branch_at(switch, {r: sympy.Rational(point_inside(low, high))})
         yield from _pieces(_Piece(low, high, expression.xreplace({switch: branch})), r)
 
 
-def _deciders(switch: Any) -> list[Any]:
+def deciders(switch: Any) -> list[Any]:
     """The expressions whose signs choose the branch."""
     if isinstance(switch, sympy.Piecewise):
         return [each.lhs - each.rhs for each in switch.atoms(Relational)]
@@ -121,7 +121,7 @@ def _deciders(switch: Any) -> list[Any]:
     return [switch.args[0]]
 
 
-def _branch(switch: Any, at: dict[Any, Any]) -> Any:
+def branch_at(switch: Any, at: dict[Any, Any]) -> Any:
     if isinstance(switch, sympy.Piecewise):
         return next((value for value, holds in switch.args if holds.subs(at)), sympy.nan)
     if isinstance(switch, sympy.Max | sympy.Min):
@@ -132,7 +132,7 @@ def _branch(switch: Any, at: dict[Any, Any]) -> Any:
     return switch.subs(at)
 
 
-def _inside(low: float, high: float) -> float:
+def point_inside(low: float, high: float) -> float:
     """A point of the interval, off its middle, where a symmetric formula may touch zero."""
     if low == -inf:
         low = min(high, 0.0) - 1 - abs(min(high, 0.0))

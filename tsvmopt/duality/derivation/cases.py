@@ -12,7 +12,7 @@ from tsvmopt.duality.derivation.algebra import Scalar
 from tsvmopt.duality.derivation.printing import Cases
 from tsvmopt.duality.derivation.scalars import Scalars
 from tsvmopt.losses import Table
-from tsvmopt.losses.analysis import _SWITCHES, _branch, _deciders, _inside
+from tsvmopt.losses.analysis import SWITCHES, branch_at, deciders, point_inside
 from tsvmopt.losses.table import value_at
 
 
@@ -61,12 +61,12 @@ def _stretches(
     formula: Scalar, start: Scalar, end: Scalar, r: sympy.Symbol, scalars: Scalars
 ) -> list[tuple[Scalar, Scalar]]:
     """Each plain formula with the point at which it starts."""
-    switches = (x for x in sympy.postorder_traversal(formula) if isinstance(x, _SWITCHES))
+    switches = (x for x in sympy.postorder_traversal(formula) if isinstance(x, SWITCHES))
     switch = next((each for each in switches if each.has(r)), None)
     if switch is None:
         return [(start, formula)]
     try:
-        roots = {x for each in _deciders(switch) for x in sympy.solve(each, r)}
+        roots = {x for each in deciders(switch) for x in sympy.solve(each, r)}
     except NotImplementedError:
         raise ValueError(f"there is no formula for the point at which {switch} switches") from None
     near = scalars.nearby_values()
@@ -74,7 +74,7 @@ def _stretches(
     inside = [x for x in real if scalars.compare(start, x) < 0 and scalars.compare(x, end) < 0]
     found = []
     for low, high in pairwise([start, *sorted(inside, key=cmp_to_key(scalars.compare)), end]):
-        point = _inside(float(low.xreplace(near)), float(high.xreplace(near)))
-        branch = _branch(switch, {**near, r: point})
+        point = point_inside(float(low.xreplace(near)), float(high.xreplace(near)))
+        branch = branch_at(switch, {**near, r: point})
         found += _stretches(formula.xreplace({switch: branch}), low, high, r, scalars)
     return found
