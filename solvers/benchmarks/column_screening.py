@@ -1,9 +1,8 @@
-"""Whole TSFM fits on 20,000 sampling points, screened against Clarabel on the full problem.
-
-The full problem with 200 sets takes minutes; `--sets 40` leaves it out.
+"""Whole TSFM fits on 20,000 sampling points in five dimensions, against Clarabel on the full
+problem, at objectives equal to 1e-5. The targets are 10 times for Clarabel with 40 sets, and 20
+times for `auto` with 200.
 """
 
-import argparse
 from time import perf_counter
 
 import numpy as np
@@ -38,10 +37,3 @@ def main(sets=(40, 200), features=5, directions=20_000):
                 f"{full / seconds:8.1f}",
                 flush=True,
             )
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, nargs="+", default=[40, 200])
-    parser.add_argument("--features", type=int, default=5)
-    main(**vars(parser.parse_args()))
