@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test lint docs wheel benchmark
 
 demo: $(VENV)/.demo
 	$(BIN)/python problems/demo.py
@@ -19,6 +19,9 @@ lint: $(VENV)/.lint
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict
+
+wheel:
+	PYTHON=$(PYTHON) .ci/check-wheel
 
 benchmark: $(VENV)/.benchmark
 	$(BIN)/python -m solvers.benchmarks

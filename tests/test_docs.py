@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+import tsvmopt as tv
+from tsvmopt.models import catalogue
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -21,3 +24,25 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         code = "\n" * text.count("\n", 0, block.start(1)) + block[1]
         exec(compile(code, str(page), "exec"), namespace)
     assert len(namespace) > 2
+
+
+def test_the_overview_lists_every_model():
+    overview = (ROOT / "docs/models/index.md").read_text(encoding="utf-8")
+    gallery = {
+        name
+        for file in (ROOT / "problems").glob("*.py")
+        if file.name != "demo.py"
+        for name in re.findall(r"^def ([A-Z]\w+)", file.read_text(encoding="utf-8"), re.M)
+    }
+    assert {name for name in [*catalogue(), *gallery] if f"`{name}`" not in overview} == set()
+
+
+def test_the_reference_lists_every_public_name():
+    reference = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"\.(\w+)", "".join(re.findall(r"^:::.*", reference, re.M))))
+    assert set(tv.__all__) - listed - set(catalogue()) == set()
+
+
+def test_the_readme_links_to_files_that_exist():
+    links = re.findall(r"\]\(([^)#]+)", (ROOT / "README.md").read_text(encoding="utf-8"))
+    assert [link for link in links if not (ROOT / link).exists()] == []

@@ -1,0 +1,15 @@
+"""Turn formulas into MathML, which browsers draw with no script and no network."""
+
+import re
+from html import unescape
+
+from latex2mathml.converter import convert
+
+FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+
+
+def on_page_content(html, page, config, files):
+    def mathml(formula):
+        return convert(unescape(formula[2]), display="block" if formula[1] == "div" else "inline")
+
+    return FORMULA.sub(mathml, html)
