@@ -1,5 +1,5 @@
 """What ten times the rows cost, from 10,000 to 100,000 rows of 32 features; the limit is 12 times.
-Classifiers get the tall data, and clusterers three Gaussian blobs. Memory is what the fit allocates.
+Classifiers get the tall data, and clusterers three Gaussian blobs. Memory is the fit's own.
 """
 
 from sklearn.datasets import make_blobs
