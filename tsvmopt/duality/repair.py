@@ -14,12 +14,17 @@ from tsvmopt.losses import Norm, Vector
 from tsvmopt.losses.base import SeparableLoss
 from tsvmopt.modeling import Term
 from tsvmopt.modeling.operators import Picks, stack
-from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows
+from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows, select
 from tsvmopt.rewrites.whitening import Whitening
 
 _ROUNDING = 1e-12
 _LAST_DIGIT = 1e-15
+_FEW_DIGITS = 1e-14
+_SLIGHT = 1e-8
+_FAINT = 1e-6
 _DENSE_LIMIT = 1 << 24
+
+Absorbers = dict[Term, tuple[Picks, Index]]
 
 
 def repair(
@@ -33,24 +38,55 @@ def repair(
     y = {term: term.loss.clip(values, term.weight) for term, values in multipliers.items()}
     if not len(whitening.flat):
         return y
+    free = np.zeros(whitening.size, dtype=bool)
     scalable = all(_slopes(term)[0] <= 0 <= _slopes(term)[1] for term in y)
-    absorbers = _absorbers(whitening, list(y)) if scalable else {}
+    free[whitening.flat] = scalable and whitening.coupling is None
+    absorbers = _absorbers(list(y), free)
+    repaired, excess = _absorb(whitening, y, residuals, absorbers, _ROUNDING)
+    if excess > 1 + _SLIGHT and (faint := _faint(y, absorbers)).size:
+        # Rounding alone can overrun such a penalty, so its variables are balanced as if bare.
+        free[faint] = False
+        again, less = _absorb(whitening, y, residuals, _absorbers(list(y), free), _FEW_DIGITS)
+        if again is not None and less < excess:
+            return again
+    return repaired
 
-    unabsorbed = np.ones(whitening.size, dtype=bool)
+
+def _absorb(
+    whitening: Whitening,
+    multipliers: dict[Term, Vector],
+    residuals: dict[Term, Vector],
+    absorbers: Absorbers,
+    rounding: float,
+) -> tuple[dict[Term, Vector] | None, float]:
+    """The balanced multipliers, and the factor by which they had to be scaled down."""
+    y, unabsorbed = dict(multipliers), np.ones(whitening.size, dtype=bool)
     for picks, _ in absorbers.values():
         unabsorbed[picks.index] = False
     equalities = np.flatnonzero(unabsorbed[whitening.flat])
-    if equalities.size and not _balance_terms(whitening, equalities, y, residuals):
-        return None
+    if equalities.size and not _balance_terms(whitening, equalities, y, residuals, rounding):
+        return None, 1.0
     if not absorbers:
-        return y
+        return y, 1.0
 
     imbalance = sum(term.rows.adjoint(values) for term, values in y.items())
     for term, (picks, rows) in absorbers.items():
         y[term] = y[term].copy()
         y[term][rows] -= np.asarray(imbalance)[picks.index] / picks.factor
     excess = max(1.0, *(term.loss.gauge(y[term], term.weight) for term in absorbers))
-    return {term: values / excess for term, values in y.items()}
+    return {term: values / excess for term, values in y.items()}, excess
+
+
+def _faint(y: dict[Term, Vector], absorbers: Absorbers) -> Index:
+    """The variables, of timestamps say, whose penalty is next to nothing beside their column."""
+    pulls = sum(
+        np.sqrt(term.rows.column_squares()) * np.linalg.norm(values) for term, values in y.items()
+    )
+    faint = []
+    for term, (picks, rows) in absorbers.items():
+        bound = np.abs(picks.factor) * select(term.weight, rows)
+        faint.append(picks.index[bound < _FAINT * np.asarray(pulls)[picks.index]])
+    return np.concatenate(faint)
 
 
 def _slopes(term: Term) -> tuple[float, float]:
@@ -59,11 +95,9 @@ def _slopes(term: Term) -> tuple[float, float]:
     return (-1.0, 1.0) if isinstance(term.loss, Norm) else (0.0, 0.0)
 
 
-def _absorbers(whitening: Whitening, terms: list[Term]) -> dict[Term, tuple[Picks, Index]]:
-    """For each two-sided penalty, its rows that are the first to pick a flat variable."""
-    free = np.zeros(whitening.size, dtype=bool)
-    free[whitening.flat] = whitening.coupling is None
-    absorbers = {}
+def _absorbers(terms: list[Term], free: np.ndarray) -> Absorbers:
+    """For each two-sided penalty, its rows that are the first to pick a `free` variable."""
+    absorbers, free = {}, free.copy()
     for term in terms:
         two_sided = _slopes(term)[0] < 0 < _slopes(term)[1]
         if isinstance(term.rows, Picks) and two_sided and not term.is_quadratic:
@@ -76,7 +110,11 @@ def _absorbers(whitening: Whitening, terms: list[Term]) -> dict[Term, tuple[Pick
 
 
 def _balance_terms(
-    whitening: Whitening, which: Index, y: dict[Term, Vector], residuals: dict[Term, Vector]
+    whitening: Whitening,
+    which: Index,
+    y: dict[Term, Vector],
+    residuals: dict[Term, Vector],
+    rounding: float,
 ) -> bool:
     matrices, limits = [], []
     for term, values in y.items():
@@ -88,21 +126,28 @@ def _balance_terms(
             bounds = values, values, values, np.zeros_like(values)
         limits.append(np.array(bounds))
     values, lower, upper, mobility = np.hstack(limits)
-    balanced = balance(stack(matrices), np.zeros(len(which)), values, lower, upper, mobility)
+    K = stack(matrices)
+    balanced = balance(K, np.zeros(len(which)), values, lower, upper, mobility, rounding)
     if balanced is not None:
         y.update(zip(y, np.split(balanced, np.cumsum(list(map(len, y)))[:-1]), strict=True))
     return balanced is not None
 
 
 def balance(
-    K: Matrix, pull: Vector, y: Vector, lower: Vector, upper: Vector, mobility: Vector
+    K: Matrix,
+    pull: Vector,
+    y: Vector,
+    lower: Vector,
+    upper: Vector,
+    mobility: Vector,
+    rounding: float = _ROUNDING,
 ) -> Vector | None:
     """A point of the box near `y` with `K'y + pull = 0` to rounding, if one can be found."""
     magnitudes, start, accepted = abs(K), np.abs(y), None
     for _ in range(50):
         imbalance = y @ K + pull
         size = (start + np.abs(y)) @ magnitudes + np.abs(pull)
-        if np.all(np.abs(imbalance) <= _ROUNDING * size):
+        if np.all(np.abs(imbalance) <= rounding * size):
             if accepted is not None or np.all(np.abs(imbalance) <= _LAST_DIGIT * size):
                 return y
             accepted = y

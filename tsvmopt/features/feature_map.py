@@ -35,7 +35,7 @@ class FeatureMap:
         """Sparse rows are scaled but not centred, which would fill them."""
         centre = not sparse.issparse(X)
         weights = weight if isinstance(weight, np.ndarray) else None
-        scaler = StandardScaler(with_mean=centre).fit(X, sample_weight=weights)
+        scaler = StandardScaler(with_mean=centre).fit(_canonical(X), sample_weight=weights)
         return cls(scaler.mean_ if centre else None, scaler.scale_)
 
     def with_kernel(
@@ -59,7 +59,7 @@ class FeatureMap:
 
     def inputs(self, X: Matrix) -> Matrix:
         """The rows as they are before any kernel."""
-        X = sparse.csr_array(X) if sparse.issparse(X) else X
+        X = _canonical(X)
         if self.mean is not None:
             X = dense(X) - self.mean
         return X if self.scale is None else scale_columns(X, 1 / self.scale)
@@ -106,3 +106,14 @@ class FeatureMap:
                 "use another kernel, or penalise tv.square(f.w)"
             )
         return R
+
+
+def _canonical(X: Matrix) -> Matrix:
+    """A sparse matrix may store an entry in parts, and scikit-learn's norms would square each."""
+    if not sparse.issparse(X):
+        return X
+    X = sparse.csr_array(X)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X

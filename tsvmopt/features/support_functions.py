@@ -16,6 +16,7 @@ from tsvmopt.modeling.subset import chunks
 
 _BEYOND_THE_AXES = 200
 _KERNEL_POINTS = 1000
+_DWARFING = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,5 +104,14 @@ def _unit_directions(instances: Vector, count: int, random: np.random.RandomStat
     axes[np.arange(len(which)), which % n_features] = np.where(which < n_features, 1.0, -1.0)
     seen = _some(instances[instances.any(axis=1)], (count - len(axes)) // 2, random)
     drawn = random.standard_normal((count - len(axes) - len(seen), n_features))
-    directions = np.concatenate([axes, seen / np.abs(seen).max(axis=1, keepdims=True), drawn])
+    damping = _damping(instances)
+    mixed = np.concatenate([seen * damping, drawn]) * damping
+    directions = np.concatenate([axes, mixed / np.abs(mixed).max(axis=1, keepdims=True)])
     return directions / np.linalg.norm(directions, axis=1, keepdims=True)
+
+
+def _damping(instances: Vector) -> Vector:
+    """One, except for a column, of timestamps say, that would round the others away in a sum."""
+    sizes = np.abs(instances).max(axis=0)
+    usual = np.quantile(sizes[sizes > 0], 0.5, method="lower") if sizes.any() else 1.0
+    return usual / np.where(sizes > _DWARFING * usual, sizes, usual)

@@ -30,6 +30,7 @@ GAP_FLOOR = 1e-7
 # A penalised variable this near its kink, relative to its row and the point, is on it.
 _SNAP_TO_KINK = 1e-10
 _SNAP_TO_ZERO_NORM = 1e-8
+_SNAP_EFFECT = 1e-6
 
 
 def gap_floor(problem: Problem) -> float:
@@ -200,6 +201,11 @@ class StandardForm:
             on_kink = np.full(len(r), np.all(np.abs(r) <= _SNAP_TO_ZERO_NORM * reach))
         else:
             return
+        if self.units.R is not None:
+            # Mixing can stretch a penalty's row so far that a useful variable passes for noise.
+            norms = self.problem.column_norms
+            harmless = _SNAP_EFFECT * (np.linalg.norm(u * norms) + np.linalg.norm(self.c))
+            on_kink &= np.abs(r) * norms[picks.index] <= harmless * np.abs(picks.factor)
         moved = np.flatnonzero(on_kink & (picks.factor != 0))
         u[picks.index[moved]] = 0.0 - select(offset, moved) / picks.factor[moved]
 
@@ -232,7 +238,8 @@ def standardise(problem: Problem) -> StandardForm:
     A = _stack_rows(segments, whitening)
     n_rows, n_curved = A.shape[0], whitening.n_curved
     scale = _objective_scale(A, n_curved, segments)
-    units = Units.choose(A, n_curved, scale, lambda: _row_weights(segments))
+    penalised = any(segment.term.is_penalty for segment in segments)
+    units = Units.choose(A, n_curved, scale, lambda: _row_weights(segments), penalised)
 
     c, lower, upper, softness = np.zeros((4, n_rows))
     blocks = []

@@ -27,13 +27,19 @@ class Units:
 
     @classmethod
     def choose(
-        cls, A: Matrix, n_curved: int, scale: float, row_weights: Callable[[], Vector]
+        cls,
+        A: Matrix,
+        n_curved: int,
+        scale: float,
+        row_weights: Callable[[], Vector],
+        penalised: bool,
     ) -> Units:
         n_rows, n_flat = A.shape[0], A.shape[1] - n_curved
         scales = np.full(A.shape[1], scale**-0.5)
         scales[n_curved:] = np.sqrt(max(n_rows, 1) / max(n_flat, 1))
         # With few rows, many are a penalty's, and mixing them would blur its zeros.
-        if not (isinstance(A, np.ndarray) and 1 < n_flat <= min(n_rows / 3, _MOST_MIXED)):
+        most = min(n_rows / 3 if penalised else n_rows, _MOST_MIXED)
+        if not (isinstance(A, np.ndarray) and 1 < n_flat <= most):
             return cls(scales)
         weights = row_weights()
         R: Matrix = np.linalg.qr(A[:, n_curved:] * (weights / weights.max())[:, None], mode="r")

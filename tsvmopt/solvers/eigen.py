@@ -14,6 +14,7 @@ from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.ratio import RatioProblem
 from tsvmopt.modeling.subset import scale_rows
+from tsvmopt.rewrites.row_space import restrict_to_row_space
 from tsvmopt.rewrites.whitening import Factor, factorise_densely
 from tsvmopt.solvers.base import Settings, Solver, failure
 from tsvmopt.solvers.solution import Solution, Status
@@ -39,6 +40,17 @@ class Eigen(Solver):
     def solve(self, problem: Problem, settings: Settings) -> Solution:
         assert isinstance(problem, RatioProblem)
         began = perf_counter()
+        space = restrict_to_row_space(problem)
+        if space is None:
+            return self._decompose(problem, settings, began)
+        solution = self._decompose(space.problem, settings, began)
+        if not solution.status.has_point:
+            return replace(solution, coef=np.full(problem.n_coef, np.nan))
+        u = _largest_positive(space.back(solution.point))
+        variables = {name: u[span] for name, span in problem.variables.items()}
+        return replace(solution, coef=u[: problem.n_coef], variables=variables)
+
+    def _decompose(self, problem: RatioProblem, settings: Settings, began: float) -> Solution:
         sizes = [_size(terms) for terms in (problem.terms, problem.denominator)]
         if not sizes[1]:
             reason = "the ratio's denominator is zero everywhere"
@@ -59,7 +71,7 @@ class Eigen(Solver):
         v *= np.sqrt(2 * unit / (v @ D @ v))
         u = np.zeros(problem.size)
         u[factor.columns] = factor.solve(v)
-        u *= np.sign(u[np.abs(u).argmax()]) or 1.0
+        u = _largest_positive(u)
 
         objective = problem.objective(u)
         value = objective / unit
@@ -83,6 +95,10 @@ class Eigen(Solver):
             setup_time=setup_time,
             solve_time=perf_counter() - began - setup_time,
         )
+
+
+def _largest_positive(u: Vector) -> Vector:
+    return u * (np.sign(u[np.abs(u).argmax()]) or 1.0)
 
 
 def _size(terms: tuple[Term, ...]) -> float:

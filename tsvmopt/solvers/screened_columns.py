@@ -193,6 +193,7 @@ class _Search:
         if part.status.certified and not solution.status.certified and self.tol > _TIGHTEST:
             # The whole problem's certificate can be the stricter: it has fewer squares to lean on.
             self.tol = max(self.tol * _TIGHTENING, _TIGHTEST)
+            self.warm = False  # or the last point would pass for optimal again
             return None
         return solution
 

@@ -30,6 +30,8 @@ from tsvmopt.templates.further_rows import unwrapped
 from tsvmopt.templates.validation import ARRAY_RULES
 
 _CONSTANT_SPREAD = 1e-8
+_FAR_OFF = 1e-4
+_EXTREME = 1e8
 
 
 class DegeneratePlaneWarning(UserWarning):
@@ -200,6 +202,9 @@ class DeclaredEstimator(BaseEstimator):
             if not solution.status.has_point:
                 raise SolveError(report)
             if not solution.status.certified:
+                far_off = self.max_iter is None and solution.error > _FAR_OFF
+                if far_off and (cause := _extreme_scale(training.rows.features)):
+                    raise SolveError(f"{report}, because {cause}")
                 warnings.warn(report, ConvergenceWarning, stacklevel=3)
         self.solutions_ = solutions
         self.n_iter_ = np.array([max(solution.n_iter, 1) for solution in solutions])
@@ -209,9 +214,10 @@ class DeclaredEstimator(BaseEstimator):
         self.degenerate_ = self._find_degenerate(planes, features)
         self.planes_ = planes
         for name in compress(names, self.degenerate_):
+            advice = _extreme_scale(features) or "change the terms' weights or rescale the data"
             warnings.warn(
                 f"{name} is degenerate: the solution is constant on the data, so it "
-                "separates nothing; change the weights of the terms or rescale the data",
+                f"separates nothing; {advice}",
                 DegeneratePlaneWarning,
                 stacklevel=3,
             )
@@ -245,6 +251,15 @@ class DeclaredEstimator(BaseEstimator):
 
 def _blank_instance(pickled_class: bytes) -> DeclaredEstimator:
     return object.__new__(cloudpickle.loads(pickled_class))
+
+
+def _extreme_scale(features: RowSubset) -> str | None:
+    """The cause and the way out, if the features dwarf any usual penalty or vanish beside it."""
+    largest = abs(features.take(slice(None, None, 1 + features.shape[0] // 64)).matrix()).max()
+    if not largest or 1 / _EXTREME < largest < _EXTREME:
+        return None
+    size = "large" if largest > 1 else "small"
+    return f"features near {largest:.0e} are too {size} for the penalties; set standardize=True"
 
 
 def _flatten_if_constant(plane: Vector, features: RowSubset) -> bool:
