@@ -10,6 +10,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+import tsvmopt as tv
 from tsvmopt.io import DataError, Preprocessor, read_dataset, read_samples
 
 FITTED = """id,size,grade,paid,y
@@ -115,3 +116,23 @@ def test_a_drop_never_shifts_the_columns_of_a_file_with_no_header(write):
     assert read_samples(write("8,4.5,5.5,0\n"), fitted, drop=1).X.values.tolist() == [[4.5, 5.5]]
     with pytest.raises(DataError, match="no header"):
         read_samples(write("8,0.1,4.5,5.5\n"), fitted, drop=2)
+
+
+def test_a_saved_model_remembers_the_decimal_mark(write, tmp_path):
+    data = read_dataset(write("x;y\n1,250;a\n2,500;b\n3,125;a\n"), decimal=",")
+    tv.save(make_pipeline(data.preprocessor(), tv.LSTSVM()).fit(data.X, data.y), tmp_path / "m")
+    fitted = tv.load(tmp_path / "m")[0]
+
+    def later(text):
+        return read_samples(write(text), fitted).X["x"].tolist()
+
+    assert later("x;y\n1,750;a\n2.000;b\n") == [1.75, 2000]
+    assert later("x;y\n0.5;a\n2.000;b\n") == [0.5, 2]  # the file's own evidence wins
+    assert later("x,y\n2.000,b\n") == [2]
+    with pytest.raises(DataError, match="--decimal"):
+        later("x\ty\n2.000\tb\n")
+
+
+def test_a_row_with_no_values_is_pointed_out(fitted, write):
+    samples = read_samples(write("size,grade,paid\n-,?,?\n2,A,True\n"), fitted)
+    assert "Every feature is missing at line 2." in samples.notes

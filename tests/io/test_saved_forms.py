@@ -121,10 +121,47 @@ def test_compressed(suffix, pack, mixed, write, monkeypatch):
         read_dataset(path)
 
 
-def test_named_encoding(write):
-    path = write("长度,类别\n1.5,甲\n2.5,乙\n".encode("gbk"))
-    data = read_dataset(path, encoding="gbk")
-    assert (data.feature_names, data.y.tolist()) == (["长度"], ["甲", "乙"])
+@pytest.mark.parametrize(
+    ("encoding", "name", "labels"),
+    [
+        ("gbk", "长度", ["甲", "乙"]),
+        ("gbk", "x1", ["是", "否"]),
+        ("cp1251", "длина", ["да", "нет"]),
+    ],
+)
+def test_another_encoding_must_be_named(write, encoding, name, labels):
+    path = write(f"{name},y\n1.5,{labels[0]}\n2.5,{labels[1]}\n".encode(encoding))
+    with pytest.raises(DataError, match="--encoding"):
+        read_dataset(path)
+    data = read_dataset(path, encoding=encoding)
+    assert (data.feature_names, data.y.tolist()) == ([name], labels)
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+def test_utf8_is_never_taken_for_windows_1252(write, rows):
+    for *names, yes, no in (["Þórður", "宽度", "℃", "é", "①"], ["(mm)", "нет", "乙", "℃", "à"]):
+        lines = [f"{at * 0.37:.2f},{at % 7},{[yes, no][at % 2]}\n" for at in range(rows)]
+        data = read_dataset(write(",".join(names) + "\n" + "".join(lines)))
+        assert (data.feature_names, set(data.y)) == (names[:2], {yes, no})
+
+
+def test_a_comma_that_may_be_a_separator_or_a_decimal_mark(write):
+    path = write("0,5 up\n1,5 down\n2,25 up\n")
+    with pytest.raises(DataError, match="--separator space"):
+        read_dataset(path)
+    assert read_dataset(path, separator="space").X["column_1"].tolist() == [0.5, 1.5, 2.25]
+
+
+def test_no_break_spaces_and_full_width_letters_make_no_new_category(write):
+    data = read_dataset(
+        write("city,y\nLe Mans,no\nLe\xa0Mans,\uff4e\uff4f\nBern,yes\n"), header=True
+    )
+    assert (set(data.X["city"]), set(data.y)) == ({"Le Mans", "Bern"}, {"no", "yes"})
+
+
+def test_a_constant_last_column_is_not_taken_for_the_target(mixed, write):
+    with pytest.raises(DataError, match=r"'seen', holds only one value.*--target"):
+        read_dataset(write(mixed.assign(seen="yes").to_csv(index=False)))
 
 
 def test_workbook(mixed, tmp_path):

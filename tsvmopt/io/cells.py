@@ -15,12 +15,22 @@ DECIMAL_COMMA_NOTE = "Read the comma as the decimal mark."
 
 
 class CellReader:
-    """Converts the columns of one table, which share missing values and a decimal mark."""
+    """Converts the columns of one table, which share missing values and a decimal mark.
 
-    def __init__(self, table: Table, missing: Iterable[str], decimal: str | None) -> None:
+    `fitted_mark` is the decimal mark of an earlier file, for a table that does not show its own.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        missing: Iterable[str],
+        decimal: str | None,
+        fitted_mark: str | None = None,
+    ) -> None:
         self.table = table
         self.missing = {marker.strip() for marker in missing}
         self.decimal = decimal
+        self.fitted_mark = fitted_mark
 
     def holds_numbers(self, name: str) -> bool:
         """Whether a column is meant as numbers: over half of its distinct values look like one."""
@@ -79,8 +89,8 @@ class CellReader:
             raise self._not_a_number(name, np.argmax(codes == closest.index(None)), advice)
         mark = next(iter(complete))
         if len(complete) == 2 and (differs := _differ(*complete.values())).any():
-            has_commas = any("," in value for value in values)
-            if self._usual_mark is None or (has_commas and len(self._proven_marks) != 1):
+            is_shown = len(self._proven_marks) == 1 or self._usual_mark == self.fitted_mark
+            if self._usual_mark is None or (not is_shown and any("," in v for v in values)):
                 row = np.argmax(differs[codes])
                 raise DataError(
                     f"{self.table.place(row)} has {quoted(cells[row])} in column {quoted(name)}, "
@@ -110,7 +120,12 @@ class CellReader:
 
     @cached_property
     def _usual_mark(self) -> str | None:
-        return self.decimal or usual_mark(self._proven_marks, self.table.separator)
+        mark = self.decimal or usual_mark(self._proven_marks, self.table.separator)
+        # Only a text file leaves the mark open, and not if commas separate its values.
+        is_open = not (self.decimal or self._proven_marks or self.table.separator in (None, ","))
+        if not (is_open and self.fitted_mark):
+            return mark
+        return self.fitted_mark if mark in (None, self.fitted_mark) else None
 
 
 def proven_marks(texts: Collection[np.ndarray]) -> frozenset[str]:

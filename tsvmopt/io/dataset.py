@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsvmopt.io.cells import CellReader
+from tsvmopt.io.cells import DECIMAL_COMMA_NOTE, CellReader
 from tsvmopt.io.errors import DataError, about_file, counted, quoted
 from tsvmopt.io.features import select_features
 from tsvmopt.io.formats import read_table
@@ -101,6 +101,7 @@ def _from_table(table: Table, options: ReadOptions) -> Dataset:
         target=target,
         set_column=set_column,
         missing=options.missing,
+        decimal="," if DECIMAL_COMMA_NOTE in table.notes else options.decimal,
     )
     if not set_column:
         return Dataset(pd.DataFrame(features), y, task, table.notes, schema)

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from tsvmopt.io.bulk import read_in_bulk
-from tsvmopt.io.errors import DataError
+from tsvmopt.io.errors import DataError, quoted
 from tsvmopt.io.layout import HEAD_ROWS, Row, table_from_rows, usual_width
 from tsvmopt.io.options import ReadOptions
 from tsvmopt.io.spelling import is_number
@@ -80,7 +80,16 @@ def _find_separator(head: list[str]) -> str:
         alike = sum(len(cells) == width for cells in split)
         return True, 2 * sum(stuck) <= len(stuck), alike
 
-    return max(SEPARATORS, key=merit)
+    merits = {separator: merit(separator) for separator in SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    with_commas = (cell for line in head for cell in line.split() if "," in cell)
+    is_tied = best == "," and merits[","][0] and merits[","] == merits[" "]
+    if is_tied and all(map(is_number, with_commas)):
+        raise DataError(
+            f"the comma in {quoted(head[-1])} may separate values or be a decimal mark. "
+            "Pass --separator ',' for the first or --separator space for the second."
+        )
+    return best
 
 
 def _is_badly_split(cell: str, separator: str) -> bool:

@@ -34,6 +34,8 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+# Western words hold plain letters. Chinese or Cyrillic ones, read as Windows-1252, hold none.
+_GARBLED_WORD = re.compile(r"(?<![A-Za-z¡-ÿ])[¡-ÿ]{2,}(?![A-Za-z¡-ÿ])")
 _LIBSVM_LINE = re.compile(r"([-+]?\d[\d.,eE+-]*\s+)?(qid|\d+):[^\s:,;]+(\s+\d+:|\s*$|\s*#)")
 
 
@@ -104,7 +106,9 @@ def _check_archive_size(content: bytes) -> None:
 def _decode(content: bytes, options: ReadOptions) -> tuple[list[str], list[str]]:
     """The lines of a text file, and any note about its encoding."""
     encodings = [options.encoding] if options.encoding else ENCODINGS
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10)
+    # Most UTF-8 is valid Windows-1252 too, which the library sometimes ranks higher.
+    decoded = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise DataError(
             f"it is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}, or holds "
@@ -112,9 +116,14 @@ def _decode(content: bytes, options: ReadOptions) -> tuple[list[str], list[str]]
         )
     # Not splitlines, which also breaks at characters that may stand inside a value.
     lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if decoded.encoding == "cp1252" and not options.encoding and not text.isascii():
-        return lines, ["Read the text as Windows-1252; --encoding names another encoding."]
-    return lines, []
+    if decoded.encoding != "cp1252" or options.encoding or text.isascii():
+        return lines, []
+    if word := _GARBLED_WORD.search(text):
+        raise DataError(
+            f"it is not UTF-8, and as Windows-1252 it has the word {quoted(word[0])}. Name its "
+            "encoding, such as --encoding gbk for Chinese, or --encoding cp1252 if that is right."
+        )
+    return lines, ["Read the text as Windows-1252; --encoding names another encoding."]
 
 
 def _read_lines(

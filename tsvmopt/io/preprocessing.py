@@ -27,6 +27,7 @@ class Schema:
         set_column: The column that names the sets, for set-valued samples.
         missing: The values that were declared missing.
         sparse: Whether the features were kept as a sparse matrix.
+        decimal: The decimal mark, if it was declared or was a comma.
     """
 
     features: tuple[str, ...]
@@ -36,6 +37,7 @@ class Schema:
     set_column: str | None = None
     missing: tuple[str, ...] = ()
     sparse: bool = False
+    decimal: str | None = None
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # immutable, and scikit-learn would copy a million names for every fold

@@ -55,7 +55,7 @@ def read_samples(
         table = read_table(path, options, expected=() if schema.sparse else schema.features)
         if isinstance(table, SparseTable):
             return _from_sparse(table, schema)
-        cells = CellReader(table, schema.missing + options.missing, options.decimal)
+        cells = CellReader(table, schema.missing + options.missing, options.decimal, schema.decimal)
         sets = None
         if options.set_column and not schema.columns:
             name = find_column(options.set_column, list(table.columns), "--set-column")
@@ -118,6 +118,8 @@ def _read_features(cells: CellReader, preprocessor: Preprocessor) -> dict[str, n
             values = cells.numbers(found[name])
         features[name] = values
     table.notes += describe_gaps(features, "the fitted rows")
+    if empty := table.lines[np.all([pd.isna(each) for each in features.values()], axis=0)].tolist():
+        table.notes.append(f"Every feature is missing at {table.unit} {listed(empty)}.")
     return features
 
 

@@ -19,6 +19,7 @@ _NUMBER = {
 _QUANTITY = re.compile(
     r"[-+(<>~]?[$€£¥]? ?-?\d[\d.,]*(?:[-)]| ?[%$€£¥]| ?(?!st|nd|rd|th)[a-zµ°]{1,3})?", re.IGNORECASE
 )
+_LOOKALIKES = re.compile(r"[\uff10-\uff19\uff21-\uff3a\uff41-\uff5a\xa0\u202f\u3000]+")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|z|utc|[-+]\d\d:?\d\d)?"
 _DAY = "|".join(
@@ -33,12 +34,15 @@ _DAY = "|".join(
 _DATE = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
 
 
+def _plain_forms(cell: str) -> str:
+    """Without full-width forms and no-break spaces. NFKC would also turn 10² into 102."""
+    return re.sub(r"[\uff01-\uff5e\s]", lambda m: unicodedata.normalize("NFKC", m[0]), cell)
+
+
 def parse_number(cell: str, decimal: str) -> float | None:
     """The value of a cell under one decimal mark, or None. Thousands may be grouped."""
     if not cell.isascii():
-        # Full-width forms and no-break spaces only: NFKC would also turn 10² into 102.
-        cell = re.sub(r"[\uff01-\uff5e\s]", lambda m: unicodedata.normalize("NFKC", m[0]), cell)
-        cell = cell.replace("\N{MINUS SIGN}", "-")
+        cell = _plain_forms(cell).replace("\N{MINUS SIGN}", "-")
     if not _NUMBER[decimal].fullmatch(cell):
         return None
     for mark in " '\u2019" + ("," if decimal == "." else "."):
@@ -73,5 +77,6 @@ def is_date(cell: str) -> bool:
 
 def category_name(value: object) -> str:
     """One spelling for a category, whether a program saved it as 2, 2.0 or "2"."""
-    text = unicodedata.normalize("NFC", str(value))
+    # Full-width punctuation stays, since that is how Chinese is written.
+    text = _LOOKALIKES.sub(lambda m: _plain_forms(m[0]), unicodedata.normalize("NFC", str(value)))
     return text.partition(".")[0] if re.fullmatch(r"-?\d+\.0+", text) else text

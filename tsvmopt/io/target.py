@@ -9,7 +9,7 @@ import pandas as pd
 from tsvmopt.io import spelling
 from tsvmopt.io.cells import CellReader
 from tsvmopt.io.errors import DataError, counted, listed, quoted
-from tsvmopt.io.features import is_identifier_name, kind_of_text
+from tsvmopt.io.features import MIN_ROWS_TO_JUDGE, is_identifier_name, kind_of_text
 from tsvmopt.io.options import ReadOptions
 from tsvmopt.io.table import TARGET_NAMES, find_column
 
@@ -50,6 +50,9 @@ def choose_target(cells: CellReader, candidates: Sequence[str], options: ReadOpt
             f"Pass --target {quoted(last)} or --no-target."
         )
     kind = None if cells.holds_numbers(last) else kind_of_text(cells.categories(last))
+    column = table.columns[last]
+    if len(column) >= MIN_ROWS_TO_JUDGE and (column == column[0]).all():
+        kind = "only one value"
     if kind or is_identifier_name(last):
         raise DataError(
             f"the last column, {quoted(last)}, holds {kind or 'identifiers'}, so it is unlikely "

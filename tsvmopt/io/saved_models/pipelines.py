@@ -133,6 +133,7 @@ def _describe_preprocessor(step: Preprocessor) -> Record:
         "set_column": schema.set_column,
         "missing": list(schema.missing),
         "sparse": schema.sparse,
+        "decimal": schema.decimal,
         "inferred": step.schema is None,
         "medians": step.medians_,
         "categories": step.categories_,
@@ -150,7 +151,9 @@ def _rebuild_preprocessor(record: Record) -> Preprocessor:
         set_column=entry(record, "set_column", str | None),
         missing=_texts(record, "missing"),
         sparse=entry(record, "sparse", bool),
+        decimal=record.get("decimal"),
     )
+    require(schema.decimal in (None, ".", ","), "decimal")
     step = Preprocessor(None if entry(record, "inferred", bool) else schema)
     step.schema_ = schema
     step.categories_ = {name: list(_texts(categories, name)) for name in categories}
