@@ -218,6 +218,35 @@ def test_the_published_duals_pass(model, dual):
     assert len(report.findings) >= 40
 
 
+def as_on_paper(own, rest, *, c, tau, ridge, slip=1.0):
+    a = cp.Variable(len(rest))
+    objective = cp.sum(a) - slip * 0.5 * a.T @ rest @ inverse(own, ridge) @ rest.T @ a
+    return cp.Problem(cp.Maximize(objective), [a >= -tau * c, a <= c])
+
+
+def whole_lagrangian(own, rest, *, c, tau, ridge, slip=1.0):
+    a, u = cp.Variable(len(rest)), cp.Variable(own.shape[1])
+    M = own.T @ own + ridge * np.eye(own.shape[1])
+    objective = form(u, M) / 2 + a @ (1 + slip * rest @ u)
+    return cp.Problem(cp.Maximize(objective), [M @ u == -rest.T @ a, a >= -tau * c, a <= c])
+
+
+def shifted_anywhere(own, rest, *, c, tau, ridge, slip=1.0, sign=1):
+    """The multipliers are 1 + sign * a, and the constant is dropped."""
+    a, Q = cp.Variable(len(rest)), rest @ inverse(own, ridge) @ rest.T
+    objective = sign * (1 - Q.sum(axis=1)) @ a - form(a, Q) / 2
+    return cp.Problem(cp.Maximize(objective), [1 + sign * a >= -tau * c, 1 + sign * a <= slip * c])
+
+
+@pytest.mark.parametrize(
+    "dual", [as_on_paper, whole_lagrangian, shifted_anywhere, partial(shifted_anywhere, sign=-1)]
+)
+def test_an_unusual_form_passes_and_a_slip_in_it_does_not(dual):
+    assert (report := tv.check_dual(tv.PinTWSVM(), dual, instances=4)).ok, report
+    slipped = tv.check_dual(tv.PinTWSVM(), partial(dual, slip=1.1), instances=2)
+    assert slipped.verdict is Verdict.FAIL
+
+
 @pytest.mark.parametrize("name", RIGHT)
 def test_every_right_form_passes(name):
     report = tv.check_dual(*RIGHT[name], instances=FEW)

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, islice, product
+from itertools import chain, combinations, islice, product
 from math import isfinite
 
 import numpy as np
@@ -21,6 +21,7 @@ from tsvmopt.losses import PLQ, Loss, Vector
 from tsvmopt.modeling import Problem, Term
 
 _ORIGINS = ("zero", "low", "high", "middle")
+_AS_WRITTEN = ("written", "mirrored")  # where 0 lies in the author's own box, from either end
 _MOST_READINGS = 256
 
 
@@ -43,9 +44,11 @@ def readings(problems: Sequence[Problem]) -> Iterator[Reading]:
     terms = [term for problem in problems for term in problem.terms]
     squares = list(dict.fromkeys(term.name for term in terms if term.is_quadratic))
     boxed = list(dict.fromkeys(term.name for term in terms if _is_boxed(term)))
+    usual = product(_ORIGINS, repeat=len(boxed))
+    written = [(origin,) * len(boxed) for origin in _AS_WRITTEN if boxed]
     every = (
         Reading(kept, eliminated, dict(zip(boxed, origins, strict=True)))
-        for origins in product(_ORIGINS, repeat=len(boxed))
+        for origins in chain(islice(usual, len(_ORIGINS)), written, usual)
         for count in range(len(squares), -1, -1)
         for kept in combinations(squares, count)
         for eliminated in ((True, False) if kept else (False,))
@@ -54,10 +57,13 @@ def readings(problems: Sequence[Problem]) -> Iterator[Reading]:
 
 
 class Constants:
-    """The constant of one problem's dual, under each reading."""
+    """The constant of one problem's dual, under each reading.
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    `places` gives, by the size of a written variable, how far along its box its zero lies.
+    """
+
+    def __init__(self, problem: Problem, places: Mapping[int, float]) -> None:
+        self.problem, self.places = problem, places
         self._part = cache(self._quadratic)
 
     def under(self, reading: Reading) -> float:
@@ -79,7 +85,7 @@ class Constants:
             slopes = weight * term.loss.subgradient(offset)
             value = term.total_at(offset) + term.loss.level * term.total_weight
             return term.rows.gram(weight * (term.curvature or 0)), term.rows.adjoint(slopes), value
-        slope, intercept = _tangent(term.loss, origin)
+        slope, intercept = _tangent(term.loss, origin, self.places.get(len(term)))
         flat = np.zeros((self.problem.size, self.problem.size))
         return flat, term.rows.adjoint(slope * weight), weight @ (slope * offset + intercept)
 
@@ -88,12 +94,16 @@ def _is_boxed(term: Term) -> bool:
     return isinstance(term.loss, PLQ) and term.curvature is None and not term.loss.constrains
 
 
-def _tangent(loss: Loss, origin: str) -> tuple[float, float]:
-    """The slope `s` and intercept `-L*(s)`."""
+def _tangent(loss: Loss, origin: str, place: float | None) -> tuple[float, float]:
+    """The slope `s` and intercept `-L*(s)`. A written zero may lie outside the box."""
     if not isinstance(loss, PLQ):
         return 0.0, loss.level
     conjugate = loss.conjugate()
     low, high = conjugate.domain
-    slope = {"zero": 0.0, "low": low, "high": high, "middle": (low + high) / 2}[origin]
-    slope = min(max(slope if isfinite(slope) else 0.0, low), high)
-    return slope, -float(conjugate(slope))
+    slopes = {"low": low, "high": high, "middle": (low + high) / 2}
+    if place is not None and isfinite(high - low):
+        slopes |= {"written": low + place * (high - low), "mirrored": high - place * (high - low)}
+    slope = slopes.get(origin, 0.0)
+    if origin not in slopes or not isfinite(slope):
+        slope = min(max(0.0, low), high)
+    return slope, -float(conjugate(min(max(slope, low), high)))

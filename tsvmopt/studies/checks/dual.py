@@ -76,7 +76,7 @@ class _Trial:
         self.instance, self.written = instance, written
         self.primal = instance.solution.objective
         self.scale = instance.scale
-        self.constants = Constants(instance.problem)
+        self.constants = Constants(instance.problem, written.zero_in_boxes())
         self.optimum = cache(written.optimum)
         self.value = next(filterfalse(isnan, map(self.optimum, BACK_ENDS)), np.nan)
 

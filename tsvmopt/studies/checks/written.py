@@ -5,12 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from math import inf, nan
+from math import inf, isfinite, nan
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.quad_form import QuadForm
+from cvxpy.constraints import Inequality
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem
@@ -18,13 +18,13 @@ from tsvmopt.modeling.operators import Explicit
 from tsvmopt.modeling.subset import dense
 from tsvmopt.solvers import solve
 from tsvmopt.studies.checks.instance import Instance, name_of
+from tsvmopt.studies.checks.quadratics import ROUNDING, factored, gathered
 
 BACK_ENDS: dict[str, dict[str, Any]] = {
     "CLARABEL": {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-10},
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 20_000},
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 20_000, "polishing": True},
 }
-_ROUNDING = 1e-7
 
 
 class NotADual(ValueError):
@@ -51,9 +51,12 @@ class WrittenDual:
         if not all(np.isfinite(dense(each.value)).all() for each in written.objective.constants()):
             raise NotADual("undefined", "the dual's objective holds NaN or infinity")
         self.sign = 1 if isinstance(written.objective, cp.Maximize) else -1
-        objective = type(written.objective)(_factored(written.objective.expr))
+        objective = type(written.objective)(factored(written.objective.expr))
         self.problem = cp.Problem(objective, written.constraints)
         self.at_zero = self._value_at(np.zeros)
+        if not objective.is_dcp():
+            objective = gathered(written)
+            self.problem = cp.Problem(objective, written.constraints)
         if not objective.is_dcp() and self._bends_upwards():
             raise NotADual(
                 "not concave", "a dual maximises a concave function, and this is not one"
@@ -71,6 +74,31 @@ class WrittenDual:
             return self.sign * float(np.asarray(self.problem.value))
         return {cp.UNBOUNDED: inf, cp.INFEASIBLE: -inf}.get(self.problem.status, nan)
 
+    def zero_in_boxes(self) -> dict[int, float]:
+        """By the size of a variable, where 0 lies between its bounds: 0 at one, 1 at the other."""
+        places = {}
+        for variable in self.problem.variables():
+            ends = self._bounds(variable)
+            if len(ends) == 2 and ends[0] < ends[1]:
+                places[variable.size] = -ends[0] / (ends[1] - ends[0])
+        return places
+
+    def _bounds(self, variable: Any) -> list[float]:
+        """The values at which the variable's first entry meets a bound, in order."""
+        ends = [float(np.ravel(end)[0]) for end in variable.bounds or ()]
+        ends += [0.0] * (variable.is_nonneg() or variable.is_nonpos())
+        for constraint in self.problem.constraints:
+            excess = constraint.expr if isinstance(constraint, Inequality) else None
+            if excess is None or excess.size != variable.size or not excess.is_affine():
+                continue
+            if [each.id for each in excess.variables()] == [variable.id]:
+                variable.save_value(np.zeros(variable.shape))
+                at_zero = np.ravel(excess.value)[0]
+                variable.save_value(np.ones(variable.shape))
+                if fall := at_zero - np.ravel(excess.value)[0]:
+                    ends.append(at_zero / fall)
+        return sorted(set(filter(isfinite, ends)))
+
     def _value_at(self, values: Callable[[tuple[int, ...]], Any]) -> float:
         for variable in self.problem.variables():
             variable.save_value(values(variable.shape))
@@ -83,34 +111,13 @@ class WrittenDual:
         for _ in range(20):
             seed = rng.integers(2**32)
             low, middle, high = (self._on_line(seed, step) for step in (-1, 0, 1))
-            if low + high - 2 * middle > _ROUNDING * (abs(low) + abs(high)):
+            if low + high - 2 * middle > ROUNDING * (abs(low) + abs(high)):
                 return True
         return False
 
     def _on_line(self, seed: Any, step: float) -> float:
         rng = np.random.default_rng(seed)
         return self._value_at(lambda shape: np.array(1 + step * rng.uniform(-1, 1, shape)))
-
-
-def _factored(expression: Any) -> Any:
-    """The expression with each `quad_form` as a difference of sums of squares.
-
-    A dual's Hessian is usually singular, and cvxpy rejects it when rounding makes an eigenvalue
-    negative; `psd_wrap` instead hides one that is truly negative.
-    """
-    if isinstance(expression, QuadForm):
-        x, matrix = expression.args[0], np.atleast_2d(dense(expression.args[1].value))
-        values, vectors = np.linalg.eigh((matrix + matrix.T) / 2)
-        signs = [s for s in (1, -1) if (s * values).max() > _ROUNDING * np.abs(values).max()]
-        total = cp.Constant(0.0)
-        for sign in signs:
-            kept = sign * values > len(values) * np.finfo(float).eps * np.abs(values).max()
-            root = vectors[:, kept] * np.sqrt(sign * values[kept])
-            total += sign * cp.sum_squares(root.T @ cp.vec(x, order="F"))
-        return total
-    arguments = [_factored(each) for each in expression.args]
-    unchanged = all(new is old for new, old in zip(arguments, expression.args, strict=True))
-    return expression if unchanged else expression.copy(arguments)
 
 
 def recovered_point(recover: Callable[..., Any], dual: WrittenDual, instance: Instance) -> Vector:
