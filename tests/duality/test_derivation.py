@@ -186,6 +186,15 @@ def test_a_users_names_are_kept_and_ours_give_way():
     assert "max over xi, mu:" in dual and "The term inner has the multiplier mu." in dual
 
 
+def test_a_name_makes_no_link_or_code_span_and_needs_no_other_font():
+    def declaration(f, own, rest):
+        return tv.square(f.coef) + tv.hinge(1 + f(rest), name="www.a.test a@b.test http://c þ é")
+
+    derivation = tv.derive(tv.classifier(declaration), symbols={"u": "`Ð`"})
+    assert not re.search(r"www\.|@|://|`", derivation.markdown())
+    assert "[U+00FE] é" in derivation.latex() and "[U+00D0]" in derivation.latex()
+
+
 def test_names_stay_text():
     def declaration(f, own, rest):
         return tv.square(f.coef) + tv.hinge(1 + f(rest), name=r"\input{a} <i>$_")

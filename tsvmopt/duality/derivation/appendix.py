@@ -86,7 +86,8 @@ class Appendix(Work):
             formula = Relation(b.expr, "=", value)
             if self.primal.centred:
                 yield Prose(
-                    "Only one square holds {}, and {} minimises it, so that is substituted.",
+                    "As declared, the model has {} in just one square. That is least at {}, "
+                    "which has been substituted.",
                     b,
                     formula,
                 )

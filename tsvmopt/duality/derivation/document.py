@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tsvmopt.duality.derivation.printing import BREAK, Latex, Printer
+from tsvmopt.duality.derivation.printing import BREAK, Latex, Printer, typeset
 
 _TEXT_WIDTH = 88
 _PAGE_WIDTH = 74  # in printed characters of a formula
@@ -18,6 +18,7 @@ _LATEX_ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
         "\\^~<>|", ["backslash", "asciicircum", "asciitilde", "less", "greater", "bar"], strict=True
     )
 }
+_MARKUP = re.compile(r"[\\`*_\[\]<>$&#|~!:@]|(?<=www)\.")  # the last three would make links
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=2.5cm]{geometry}
 \usepackage{amsmath,amssymb}
@@ -190,13 +191,8 @@ def _one_line(text: str) -> str:
 
 
 def _latex_verbatim(text: str) -> str:
-    def escaped(char: str) -> str:
-        # pdfLaTeX stops at a character that its fonts lack.
-        known = char.isascii() or "À" <= char <= "ÿ"
-        return _LATEX_ESCAPES.get(char, char) if known else f"[U+{ord(char):04X}]"
-
-    return "".join(map(escaped, _one_line(text)))
+    return "".join(_LATEX_ESCAPES.get(char) or typeset(char) for char in _one_line(text))
 
 
 def _markdown_verbatim(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>$&#|~!]", lambda found: f"&#{ord(found[0])};", _one_line(text))
+    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", _one_line(text))

@@ -34,9 +34,9 @@ _CAPITAL = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
 LETTERS = {name: f"\\{name}" for name in f"{_SMALL} {_CAPITAL}".split()}
 LETTERS |= {"epsilon": r"\varepsilon", "lam": r"\lambda", "eps": r"\varepsilon"}
 _NAME = re.compile(r"(?P<base>[^\W\d_]+)(?:_(?P<word>.+?)|(?P<digits>\d+))?(?P<star>\*?)")
-_MATH_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", " ": r"\ "} | {
-    char: f"\\{char}" for char in "#$%&_{}"
-}
+_MATH_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", " ": r"\ "}
+_MATH_ESCAPES |= {char: f"\\{char}" for char in "#$%&_{}"}
+_MATH_ESCAPES["`"] = r"\grave{}"  # Markdown finds code spans before formulas
 
 # Each kind of formula in text, and in LaTeX.
 _TEMPLATES = {
@@ -265,8 +265,13 @@ def _character(char: str) -> str:
     letter = letter.title() if "CAPITAL" in kind else letter.lower()
     if "GREEK" in kind and letter in LETTERS:
         return f"{LETTERS[letter]} "
-    # pdfLaTeX stops at a character that its fonts lack.
-    return rf"\mbox{{{char}}}" if "À" <= char <= "ÿ" else rf"\mbox{{[U+{ord(char):04X}]}}"
+    return rf"\mbox{{{typeset(char)}}}"
+
+
+def typeset(char: str) -> str:
+    """A character or, since pdfLaTeX stops at one that its default fonts lack, its code point."""
+    known = " " <= char <= "~" or ("À" <= char <= "ÿ" and char not in "ÐðÞþ")
+    return char if known else f"[U+{ord(char):04X}]"
 
 
 def _sign_and_size(value: Scalar) -> tuple[bool, Scalar]:
