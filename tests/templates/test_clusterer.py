@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import tsvmopt as tv
+from tsvmopt.features.partitions import kmeans_labels
 from tsvmopt.studies.fingerprint import fingerprint
 from tsvmopt.templates import clusterer
 
@@ -39,23 +40,32 @@ def test_solutions_belong_to_the_problems(model):
         assert problem.objective(solution.point) == pytest.approx(solution.objective, rel=1e-9)
 
 
-def test_a_run_cut_short_says_so_and_keeps_the_labels_of_its_solutions():
-    with pytest.warns(ConvergenceWarning, match="predict differs from labels_.*max_rounds"):
+def test_a_run_cut_short_says_so_and_its_labels_are_those_of_predict():
+    with pytest.warns(ConvergenceWarning, match="did not converge.*max_rounds"):
         model = tv.KPC(n_clusters=3, init=SPECIES, max_rounds=1).fit(IRIS)
     assert not model.converged_
-    assert np.array_equal(model.labels_, SPECIES)
+    assert np.array_equal(model.labels_, np.abs(model.plane_values(IRIS)).argmin(axis=1))
+    assert not np.array_equal(model.labels_, SPECIES)
 
 
 @pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning")
-def test_a_cluster_that_no_row_wants_is_not_left_empty():
+def test_a_cluster_that_no_row_wants_is_reported():
     @tv.clusterer(n_clusters=3)
     def Lifted(f, own, rest, *, height=0.0):
         return tv.square(f(own) - height) + tv.square(f(rest) - 1 - height) + tv.square(f.w)
 
     with pytest.warns(ConvergenceWarning, match="best for no row"):
         model = Lifted(height=tv.per_plane(0, 0, 50), init=BLOB).fit(BLOBS)
-    assert np.array_equal(model.labels_, BLOB)
-    assert 2 not in model.predict(BLOBS)
+    assert np.array_equal(model.labels_, model.predict(BLOBS))
+    assert set(model.labels_) == {0, 1} and len(model.solutions_) == 3
+
+
+def test_a_run_that_drifts_to_a_constant_plane_goes_back_to_its_calmest_round():
+    X, _ = make_blobs(1000, 2, centers=3, cluster_std=4, random_state=0)
+    first = kmeans_labels(scale(X), np.ones(len(X)), 3, 0)
+    with pytest.warns(ConvergenceWarning, match="constant plane"):
+        model = tv.RampTWSVC(n_clusters=3, init=first).fit(X)
+    assert not model.degenerate_.any() and np.bincount(model.labels_).min() > 200
 
 
 def test_a_cycle_is_noticed():
@@ -128,15 +138,23 @@ def test_tall_data_is_solved_in_full_after_its_sample(model, monkeypatch):
         assert problem.objective(solution.point) == pytest.approx(solution.objective, rel=1e-9)
 
 
-def test_label_tol_ends_a_tall_fit_sooner_and_bounds_the_strays(monkeypatch):
+@pytest.mark.parametrize("sample_rows", [100, 10_000])
+def test_label_tol_ends_a_fit_sooner_with_the_labels_of_predict(sample_rows, monkeypatch):
     X, _ = make_blobs(2000, 3, centers=3, cluster_std=3, random_state=0)
-    small = tv.KPC(n_clusters=3, label_tol=0.05).fit(X)
-    assert np.array_equal(small.predict(X), small.labels_)
-    monkeypatch.setattr(clusterer, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(clusterer, "SAMPLE_ROWS", sample_rows)
     exact, early = (tv.KPC(n_clusters=3, label_tol=tol).fit(X) for tol in (0, 0.05))
-    assert np.array_equal(exact.predict(X), exact.labels_)
-    assert early.n_iter_ < exact.n_iter_
-    assert 0 < np.mean(early.predict(X) != early.labels_) <= 0.05
+    assert early.converged_ and early.n_iter_ < exact.n_iter_
+    for model in (exact, early):
+        assert np.array_equal(model.labels_, np.abs(model.plane_values(X)).argmin(axis=1))
+
+
+def test_wide_sparse_rows_need_no_matrix_of_features_by_features():
+    topic = np.arange(60) % 2
+    words = 10 * topic[:, None] + np.random.default_rng(0).integers(10, size=(60, 8))
+    X = sparse.csr_array((np.ones(480), (np.arange(480) // 8, words.ravel())), shape=(60, 200_000))
+    assert adjusted_rand_score(topic, tv.TWSVC().fit_predict(X)) == 1
+    with pytest.raises(ValueError, match="at most 2,000 features, not 200,000"):
+        tv.KPC().fit(X)
 
 
 def is_plain(value):

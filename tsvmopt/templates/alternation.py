@@ -16,12 +16,14 @@ from tsvmopt.solvers import Solution
 from tsvmopt.templates.assignment import Assignment, RowCosts
 
 _CONSTANT_SPREAD = 1e-8
+PATIENCE = 10
 
 
 class Trouble(StrEnum):
     """Why a run ended with rows that are not with their best plane."""
 
     EMPTY = "the rounds lead to a plane that is the best for no row; try fewer clusters"
+    COLLAPSE = "the rounds lead to a constant plane; try fewer clusters or other weights"
     CYCLE = "the labels go round in a cycle; rule='cost' descends"
     LIMIT = "the labels were still changing; raise max_rounds"
 
@@ -58,6 +60,10 @@ class Round:
         return int(np.count_nonzero(self.labels != self.wanted))
 
     @property
+    def n_constant(self) -> int:
+        return sum(plane.constant for plane in self.planes)
+
+    @property
     def churn(self) -> float:
         """The rows that want to leave or join a cluster, for each of its own, at the most."""
         moving = self.labels != self.wanted
@@ -65,6 +71,11 @@ class Round:
         return float(
             (np.bincount(moves, minlength=len(self.planes)) / np.bincount(self.labels)).max()
         )
+
+    def settled(self, share: float) -> bool:
+        """Whether at most this share of the rows want to move, and they would empty no cluster."""
+        sizes = np.bincount(self.wanted, minlength=len(self.planes))
+        return self.strays <= share * len(self.labels) and bool(sizes.all())
 
     def next_labels(self) -> Index:
         """The wanted labels, except that a cluster that no row wants keeps its nearer half.
@@ -87,7 +98,7 @@ class Run(NamedTuple):
     @property
     def flaws(self) -> tuple[bool, int]:
         """Whether the run ended in trouble, and how many of its planes are constant."""
-        return self.trouble is not None, sum(plane.constant for plane in self.last.planes)
+        return self.trouble is not None, self.last.n_constant
 
     @property
     def rank(self) -> tuple[tuple[bool, int], float, float]:
@@ -98,23 +109,27 @@ def alternate(
     current: Round,
     play: Callable[[Index, Round], Round],
     max_rounds: int,
-    tolerated: float = 0,
-    patience: int = 0,
+    label_tol: float,
+    patience: int = PATIENCE,
 ) -> Run:
     """`play` solves the planes for some labels, given the round before.
 
-    After `patience` rounds, a run has converged if at most `tolerated` rows want to move.
+    The rounds until no row at all moves grow with the rows, so after `patience` a run has also
+    converged if the share `label_tol` covers those that want to.
     A run that cannot converge goes back to its calmest round, before any collapse.
     """
     history, seen = [current.objective], set()
     calmest = Run(current, history.copy())
-    while current.strays > (tolerated if len(history) >= patience else 0):
+    while not current.settled(label_tol if len(history) >= patience else 0):
         labels = current.next_labels()
         # Labels may come back with better planes, which is no cycle.
         state = sha256(labels.data).digest(), f"{current.objective:.9g}"
         if state in seen or np.array_equal(labels, current.labels):
             emptied = not np.array_equal(labels, current.wanted)
             return calmest._replace(trouble=Trouble.EMPTY if emptied else Trouble.CYCLE)
+        # A constant plane trades rows with the others for hundreds of rounds, to no purpose.
+        if len(history) >= PATIENCE and current.n_constant > calmest.last.n_constant:
+            return calmest._replace(trouble=Trouble.COLLAPSE)
         if len(history) >= max_rounds:
             return Run(current, history, Trouble.LIMIT)
         seen.add(state)

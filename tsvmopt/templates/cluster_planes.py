@@ -23,7 +23,7 @@ from tsvmopt.solvers.base import Answer, judge
 from tsvmopt.templates.alternation import ClusterPlane, Round
 from tsvmopt.templates.assignment import Assignment, RowCosts
 from tsvmopt.templates.estimator import Training
-from tsvmopt.templates.spread import Spread
+from tsvmopt.templates.spread import WIDE, Spread, is_wide, mean_of, plane_through
 
 if TYPE_CHECKING:
     from tsvmopt.templates.clusterer import Clusterer
@@ -40,6 +40,17 @@ class ClusterPlanes:
     @cached_property
     def spread(self) -> Spread:
         return Spread.of(self.training.rows)
+
+    def check_width(self) -> None:
+        rows, model = self.training.rows, self.model
+        if is_wide(rows) and isinstance(
+            model._bind(self.training, [rows, rows], 0, model.n_clusters), RatioProblem
+        ):
+            raise ValueError(
+                f"{model.declaration.name} solves dense eigenproblems, so on sparse or wide data it "
+                f"takes at most {WIDE:,} features, not {rows.features.shape[1]:,}; use TWSVC, a "
+                "kernel, or fewer features, as from TruncatedSVD"
+            )
 
     def on_sample(self, chosen: Index) -> ClusterPlanes:
         """The chosen rows, weighted to stand for all."""
@@ -130,7 +141,9 @@ class ClusterPlanes:
             params = values_for_plane(self.model._declared_params(), k, self.model.n_clusters)
             planes = _users_starts(start, own, rest, params)
         else:
-            plane = self.spread.kpc_plane(own, rest, costs.margin if costs else 1.0)
+            wide = is_wide(self.training.rows)
+            normal = mean_of(rest) - mean_of(own) if wide else self.spread.least_axis(own)
+            plane = plane_through(own, rest, normal, costs.margin if costs else 1.0)
             planes = np.array([plane] if costs and costs.even else [plane, -plane])
         return list(np.pad(planes, [(0, 0), (0, problem.size - problem.n_coef)]))
 

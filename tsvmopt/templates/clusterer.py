@@ -17,7 +17,7 @@ from tsvmopt.features.partitions import kmeans_labels, nng_labels
 from tsvmopt.modeling import Block, Problem, Role
 from tsvmopt.modeling.parameters import is_count, is_number
 from tsvmopt.modeling.subset import Index
-from tsvmopt.templates.alternation import Run, Trouble, alternate
+from tsvmopt.templates.alternation import PATIENCE, Run, Trouble, alternate
 from tsvmopt.templates.assignment import RULES
 from tsvmopt.templates.cluster_planes import ClusterPlanes
 from tsvmopt.templates.estimator import DeclaredEstimator
@@ -50,14 +50,11 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
         self._adopt([plane.solution for plane in last.planes], planes.training)
         self.assignment_, self.converged_ = last.assignment, trouble is None
         self.history_, self.n_iter_ = np.array(history), len(history)  # type: ignore[assignment]
-        self.labels_ = last.labels
-        if sample_weight is not None and not np.asarray(sample_weight).all():
-            self.labels_ = self.predict(X)
-            self.labels_[np.asarray(planes.training.rows.target, np.intp)] = last.labels
+        self.labels_ = self.predict(X)
         if trouble:
             warnings.warn(
-                f"{self.declaration.name}: predict differs from labels_ on {last.strays} of "
-                f"{len(last.labels)} rows, because {trouble}",
+                f"{self.declaration.name} did not converge, and {last.strays} of "
+                f"{len(last.labels)} rows would still move, because {trouble}",
                 ConvergenceWarning,
                 stacklevel=2,
             )
@@ -72,7 +69,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
     def problems(
         self, X: Any, y: Any = None, sample_weight: Any = None, **blocks: Any
     ) -> list[Problem]:
-        """The problems of `solutions_`. They depend on the final labels, so this clusters X."""
+        """The problems of `solutions_`. They depend on the last round, so this clusters X."""
         planes, run = clone(self)._cluster(X, sample_weight, blocks)
         return [planes.problem(k, run.last.labels == k)[0] for k in range(self.n_clusters)]
 
@@ -107,6 +104,7 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
         training = self._training(X, np.arange(X.shape[0]), weight, blocks)
         generator = check_random_state(self.random_state)
         planes = ClusterPlanes(self, training, generator.randint(2**31))
+        planes.check_width()
         best = None
         for number, labels in enumerate(
             self._first_labels(training.rows, X.shape[0], generator), 1
@@ -132,19 +130,19 @@ class Clusterer(ClusterMixin, DeclaredEstimator):
                 yield kmeans_labels(*data, generator, n_init=1 if number else 10)
 
     def _run(self, planes: ClusterPlanes, labels: Index) -> Run:
-        """On tall data the planes do most of their travelling on a sample.
-
-        The rounds until no row at all moves grow with the rows, so there `label_tol` bounds them.
-        """
+        """On tall data the planes do most of their travelling on a sample."""
+        limits = self.max_rounds, self.label_tol
         if len(labels) <= 2 * SAMPLE_ROWS:
-            return alternate(planes.play(labels), planes.play, self.max_rounds)
+            return alternate(planes.play(labels), planes.play, *limits)
         chosen = np.random.default_rng(planes.seed).choice(len(labels), SAMPLE_ROWS, replace=False)
         chosen = np.union1d(chosen, np.unique(labels, return_index=True)[1])
         sample = planes.on_sample(chosen)
-        rough = alternate(sample.play(labels[chosen]), sample.play, self.max_rounds)
+        rough = alternate(sample.play(labels[chosen]), sample.play, *limits)
         before = planes.carry_over(labels, rough.last)
-        first, tolerated = planes.play(before.next_labels(), before), self.label_tol * len(labels)
-        return alternate(first, planes.play, self.max_rounds, tolerated, len(rough.history) // 2)
+        first = planes.play(before.next_labels(), before)
+        if rough.trouble is Trouble.COLLAPSE:
+            return Run(first, [first.objective], rough.trouble)
+        return alternate(first, planes.play, *limits, min(len(rough.history), PATIENCE) // 2)
 
 
 def _given_labels(init: Any, n_rows: int, places: Any, n_clusters: int) -> Index:

@@ -13,6 +13,7 @@ from tsvmopt.modeling.language import SQUARE
 from tsvmopt.modeling.operators import Explicit
 from tsvmopt.modeling.subset import chunks, dense, scale_rows
 
+WIDE = 2000
 _FLAT = 1e-10
 _TIE_BREAK = 1e-10
 
@@ -29,7 +30,7 @@ class Spread:
 
     @classmethod
     def of(cls, rows: Block) -> Spread:
-        scatters, axes = linalg.eigh(_mean_and_scatter(rows)[1], driver="evd")
+        scatters, axes = linalg.eigh(_scatter(rows), driver="evd")
         varies = scatters > _FLAT * scatters[-1]
         return cls(axes[:, varies], scatters[varies], axes[:, ~varies])
 
@@ -43,36 +44,47 @@ class Spread:
         rows = np.pad(self.flat_axes.T, [(0, 0), (0, size - len(self.axes))])
         return [Term("flat", SQUARE.at(), Explicit(rows), weight=float(self.scatters[-1]))]
 
-    def kpc_plane(self, own: Block, rest: Block, margin: float) -> Vector:
-        """The plane nearest the own rows, scaled to a median `|f|` of `margin` on the rest.
+    def least_axis(self, own: Block) -> Vector:
+        """The normal of the plane nearest the own rows.
 
         Of several that pass through all the own rows, it is the one across which the data spread.
         """
         if not self.axes.size:
-            return np.zeros(len(self.axes) + 1)
-        mean, scatter = _mean_and_scatter(own)
-        scatter = self.axes.T @ scatter @ self.axes - _TIE_BREAK * np.diag(self.scatters)
+            return np.zeros(len(self.axes))
+        scatter = self.axes.T @ _scatter(own) @ self.axes
+        scatter -= _TIE_BREAK * np.diag(self.scatters)
         w = self.axes @ linalg.eigh(scatter, subset_by_index=(0, 0))[1][:, 0]
-        w *= np.sign(w[np.abs(w).argmax()])
-        distances = np.abs(rest.features.dot(w, -w @ mean))
-        off_plane = distances > 1e-6 * distances.max(initial=0.0)
-        if off_plane.any():
-            weights = rest.weights[off_plane]
-            w *= margin / np.quantile(
-                distances[off_plane], 0.5, weights=weights, method="inverted_cdf"
-            )
-        return np.append(w, -w @ mean)
+        return w * np.sign(w[np.abs(w).argmax()])
 
 
-def _mean_and_scatter(block: Block) -> tuple[Vector, Vector]:
-    weights = block.weights
-    mean = block.features.adjoint(weights) / weights.sum()
-    rows = block.features
+def is_wide(rows: Block) -> bool:
+    """Whether a matrix of features by features is large, and larger than the data."""
+    n_rows, n_features = rows.features.shape
+    return n_features > WIDE and (rows.features.sparse or n_features > n_rows)
+
+
+def mean_of(block: Block) -> Vector:
+    return block.features.adjoint(block.weights) / block.weights.sum()
+
+
+def plane_through(own: Block, rest: Block, normal: Vector, margin: float) -> Vector:
+    """The plane through the own mean, scaled to a median `|f|` of `margin` on the rest."""
+    plane = np.append(normal, -normal @ mean_of(own))
+    distances = np.abs(rest.features.dot(plane[:-1], plane[-1]))
+    off = distances > 1e-6 * distances.max(initial=0.0)
+    if not off.any():
+        return plane
+    median = np.quantile(distances[off], 0.5, weights=rest.weights[off], method="inverted_cdf")
+    return plane * (margin / median)
+
+
+def _scatter(block: Block) -> Vector:
+    rows, weights, mean = block.features, block.weights, mean_of(block)
     if rows.sparse:
         roots = scale_rows(rows.matrix(), np.sqrt(weights))
-        return mean, dense(roots.T @ roots) - weights.sum() * np.outer(mean, mean)
+        return dense(roots.T @ roots) - weights.sum() * np.outer(mean, mean)
     scatter = np.zeros((len(mean),) * 2)
     for chunk in chunks(*rows.shape, least=len(mean)):
         roots = scale_rows(rows.take(chunk).matrix() - mean, np.sqrt(weights[chunk]))
         scatter += roots.T @ roots
-    return mean, scatter
+    return scatter
