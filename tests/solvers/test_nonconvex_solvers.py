@@ -14,6 +14,7 @@ from scipy import linalg, sparse
 
 import tsvmopt as tv
 from problems.ramp_twsvm import RampTWSVM
+from tsvmopt.duality.stationarity import points_past_kinks
 from tsvmopt.solvers import CCCP, Answer, Global, IPiano, Proximal, Solver
 from tsvmopt.studies.generators import sparse_gaussian
 
@@ -220,6 +221,15 @@ def test_a_concave_kink_is_not_taken_for_a_stationary_point():
         found = tv.solve(problem, "cccp", start=np.zeros(3))
         assert found.status == "stationary" and found.objective < 0.2
         assert tv.solve(problem, Fixed(), start=found).status == "stationary"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_up_to_six_rows_on_a_kink_are_tried_on_every_side_that_a_step_can_reach(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((12, 2)) * rng.lognormal(size=(12, 1))
+    problem, _, rest = twin(Tent(), X, np.arange(12) % 2)
+    tried = {tuple(rest @ u > 0) for u in points_past_kinks(tv.dc_split(problem), np.zeros(3))}
+    assert len(tried) == 2 * (1 + 5 + 10)  # the cells of six planes through a point in space
 
 
 def test_a_local_minimum_on_a_concave_kink_is_stationary():

@@ -121,8 +121,9 @@ def _directions(A: Vector) -> Vector:
     if not n_rows:
         return A
     if n_rows <= _EVERY_SIDE_UP_TO:
-        sides = np.array(list(product((1.0, -1.0), repeat=n_rows)))
-        return np.linalg.lstsq(A, sides.T)[0].T
+        units = A / np.linalg.norm(A, axis=1, keepdims=True)
+        sides = product(([1.0], [-1.0]), repeat=n_rows)
+        return np.array([_raising(units * each) for each in sides])
     heaviest = np.argsort(-np.abs(A).sum(axis=0))[:_SAMPLED_DIRECTIONS]
     directions = np.vstack(
         [
@@ -132,3 +133,16 @@ def _directions(A: Vector) -> Vector:
         ]
     )
     return np.vstack([directions, -directions])
+
+
+def _raising(A: Vector) -> Vector:
+    """A step `d` with `A d > 0`, or zero if there is none. Least squares on `A d = 1` would miss
+    some where the rows are dependent.
+
+    It is the point of the rows' convex hull that is nearest zero, up to a factor.
+    """
+    from scipy.optimize import nnls
+
+    shares = nnls(np.vstack([A.T, np.ones(len(A))]), np.r_[np.zeros(A.shape[1]), 1.0])[0]
+    step = shares @ A
+    return step * np.all(A @ step > 0)
