@@ -105,7 +105,10 @@ def greatest_curvature(loss: Loss) -> float:
 
 
 def _held(term: Term) -> Term:
-    """Small rows are cheaper as a plain matrix."""
-    if term.rows.sparse or len(term) * term.rows.shape[1] > _COPY_ENTRIES:
+    """Small rows are cheaper as an array, and sparse ones would be assembled at every step."""
+    rows = term.rows
+    if isinstance(rows, Picks):
         return term
-    return replace(term, rows=Explicit(term.rows.matrix()))
+    if len(term) * rows.shape[1] <= _COPY_ENTRIES:
+        return replace(term, rows=Explicit(rows.array()))
+    return replace(term, rows=Explicit(rows.matrix())) if rows.sparse else term
