@@ -1,14 +1,18 @@
-"""The time to a certified stationary point on the aR paper's sparse example, against iPiano."""
+"""The time to a certified stationary point on the aR paper's sparse example, with `n` rows and
+`p` features; the target is 10 times iPiano's speed. iPiano runs as in the paper, but for up to
+20,000 steps, and `>` marks a ratio where it had not reached the certificate by then. The two may
+stop at different stationary points, so both objectives are shown.
+"""
 
 from itertools import product
-from time import perf_counter
 
 import numpy as np
 
 import tsvmopt as tv
+from solvers.benchmarks.measuring import once, timed
 from tsvmopt.studies.generators import sparse_gaussian
 
-MOST_STEPS = 50_000
+MOST_STEPS = 20_000
 
 
 @tv.joint_classifier
@@ -20,28 +24,26 @@ def SparseAR(f_neg, f_pos, neg, pos, *, a=1.0, l1=1.0):
     return closeness + errors + l1 * (tv.absolute(f_pos.coef) + tv.absolute(f_neg.coef))
 
 
-def timed(model, data, solver):
-    (problem,), began = model.problems(*data), perf_counter()
-    solution = tv.solve(problem, solver, max_iter=MOST_STEPS)
-    return perf_counter() - began, solution
+def solving(model, data, solver):
+    """Each call makes the problem anew, so that none finds the factors of the one before."""
+    return lambda: tv.solve(model.problems(*data)[0], solver, max_iter=MOST_STEPS)
 
 
 def main():
-    for solver in ("proximal", "ipiano"):  # load
-        timed(SparseAR(l1=4.0), sparse_gaussian(20, p=10), solver)
-    print(
-        "   n    p  a   l1  proximal: seconds objective  ipiano: seconds objective   steps  ratio"
-    )
+    solving(SparseAR(l1=4.0), sparse_gaussian(20, p=10), "ipiano")()  # load
+    print(f"{'':16}{'proximal':>18}{'ipiano':>18}")
+    print(f"{'n':>4}{'p':>4}{'a':>3}{'l1':>5}{' seconds objective' * 2}{'steps':>7}{'ratio':>7}")
     ratios = []
     for (n, p), a, l1 in product([(50, 100), (100, 200)], (1.0, 3.0), (0.25, 1.0, 4.0)):
         model, data = SparseAR(a=a, l1=l1), sparse_gaussian(n, p=p)
-        (fast, ours), (slow, theirs) = (timed(model, data, s) for s in ("proximal", "ipiano"))
+        fast, ours = timed(solving(model, data, "proximal"), repeats=1)
+        slow, theirs = once(solving(model, data, "ipiano"))
         assert ours.status == "stationary"
         ratios.append(slow / fast)
+        ratio = f"{'' if theirs.status.certified else '>'}{ratios[-1]:.0f}"
         print(
-            f"{n:4} {p:4} {a:2g} {l1:4g} {fast:18.3f} {ours.objective:9.4f} {slow:16.3f} "
-            f"{theirs.objective:9.4f} {theirs.n_iter:7} {ratios[-1]:6.0f}"
-            f"{'' if theirs.status.certified else ' or more'}",
+            f"{n:4}{p:4}{a:3g}{l1:5g}{fast:8.3f}{ours.objective:10.4f}"
+            f"{slow:8.3f}{theirs.objective:10.4f}{theirs.n_iter:7}{ratio:>7}",
             flush=True,
         )
     print(f"ratio: least {min(ratios):.0f}, median {np.median(ratios):.0f}")

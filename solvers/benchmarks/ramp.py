@@ -1,24 +1,19 @@
-"""Both planes of a ramp TWSVM, against a CCCP loop in cvxpy and, if it is installed, dccp.
-
-dccp needs the ramp split by hand, its concave part moved into a constraint, and a high first
-penalty: at its default it raises an error. All start from the hinge's solution.
+"""Both planes of the gallery's ramp TWSVM, on two Gaussian classes of 10,000 x 32 with a tenth of
+the labels flipped. The rivals are a CCCP loop in cvxpy, compiled once, and dccp if it is
+installed; the target is 50 times the loop's speed, at an objective no worse. dccp needs the ramp
+split by hand, its concave part moved into a constraint, and `tau_ini=10`. All start from the
+hinge's solution, and one formula recomputes every objective.
 """
 
-import argparse
 from importlib.util import find_spec
-from time import perf_counter
 
 import cvxpy as cp
 import numpy as np
 
-import tsvmopt as tv
+from problems.ramp_twsvm import RampTWSVM
+from solvers.benchmarks.measuring import compared, once, timed, with_ones
 
-HEIGHT = 1.0
-
-
-@tv.classifier
-def RampTWSVM(f, own, rest):
-    return 0.5 * tv.square(f(own)) + tv.ramp(1 + f(rest), HEIGHT) + 0.5 * tv.square(f.coef)
+HEIGHT = RampTWSVM().height
 
 
 def noisy_classes(n, p):
@@ -39,7 +34,7 @@ def convex_part(own, rest, u):
     return cp.sum_squares(factor @ u) / 2 + cp.sum(cp.pos(1 + rest @ u))
 
 
-def cvxpy_loop(own, rest, solver):
+def cvxpy_loop(own, rest):
     """Compiled once, with the tangent as a parameter."""
     u, tangent = cp.Variable(own.shape[1]), cp.Parameter(own.shape[1])
     problem = cp.Problem(cp.Minimize(convex_part(own, rest, u) - tangent @ u))
@@ -47,7 +42,7 @@ def cvxpy_loop(own, rest, solver):
     while beyond.tobytes() not in seen:
         seen.add(beyond.tobytes())
         tangent.value = beyond @ rest
-        problem.solve(solver)
+        problem.solve("CLARABEL")
         beyond = 1 + rest @ u.value > HEIGHT
     return u.value
 
@@ -64,42 +59,24 @@ def with_dccp(own, rest):
     return u.value
 
 
-def compare(X, y, rivals):
-    rows = np.column_stack([X, np.ones(len(X))])
-    contests = [(rows[y == label], rows[y != label]) for label in (0, 1)]
-
-    def timed(fit):
-        began = perf_counter()
-        planes = fit()
-        seconds = perf_counter() - began
-        return seconds, sum(objective(*pair, u) for pair, u in zip(contests, planes, strict=True))
-
-    ours = {
-        solver: min(timed(lambda s=solver: RampTWSVM(solver=s).fit(X, y).planes_) for _ in range(3))
-        for solver in ("auto", "cccp")
-    }
-    print(f"{len(X)} x {X.shape[1]}      seconds      objective  time/auto  time/cccp")
-    for name, (seconds, value) in ours.items():
-        print(f"  {name:16}{seconds:8.3f} {value:14.6f}")
-    for name, rival in rivals.items():
-        seconds, value = timed(lambda rival=rival: [rival(*pair) for pair in contests])
-        ratios = "".join(f"{seconds / each:11.0f}" for each, _ in ours.values())
-        print(f"  {name:16}{seconds:8.3f} {value:14.6f}{ratios}", flush=True)
-        assert all(each <= value * (1 + 1e-6) for _, each in ours.values())
-
-
 def main(rows=10_000, features=32):
-    rivals = {
-        f"cvxpy, {solver}": lambda own, rest, solver=solver: cvxpy_loop(own, rest, solver)
-        for solver in ("CLARABEL", "OSQP")
-    }
+    X, y = noisy_classes(rows, features)
+    contests = [(with_ones(X[y == label]), with_ones(X[y != label])) for label in (0, 1)]
+    rivals = {"cvxpy, Clarabel": cvxpy_loop}
     if find_spec("dccp"):
         rivals["dccp"] = with_dccp
-    compare(*noisy_classes(rows, features), rivals)
+
+    def total(planes):
+        return sum(objective(*pair, u) for pair, u in zip(contests, planes, strict=True))
+
+    fast, ours = timed(lambda: RampTWSVM().fit(X, y).planes_)
+    print(f"{'':16}{'seconds':>8}{'objective':>12}{'ratio':>7}")
+    print(f"{'tsvmopt':16}{fast:8.3f}{total(ours):12.4f}")
+    for name, rival in rivals.items():
+        slow, theirs = once(lambda rival=rival: [rival(*pair) for pair in contests])
+        print(f"{name:16}{slow:8.3f}{total(theirs):12.4f}{slow / fast:7.0f}", flush=True)
+        compared(total(ours), total(theirs))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000)
-    parser.add_argument("--features", type=int, default=32)
-    main(**vars(parser.parse_args()))
+    main()

@@ -124,7 +124,8 @@ def test_kernels_follow_curves():
     [
         (tv.ARSGTSVM(c1=0.01, a=3), HingeSGTSVM(c1=0.01), 0.03),
         (tv.RoBoSSSVM(a=3), tv.SVM(), 0.03),
-        (RampTWSVM(c=0.5, height=0.75), tv.TBSVM(c=0.5), 0.01),
+        (tv.ARSGTSVM(), HingeSGTSVM(), 0.01),
+        (RampTWSVM(), tv.TBSVM(), 0.01),
     ],
 )
 def test_a_bounded_loss_beats_the_hinge_under_flipped_labels(bounded, hinge, lead):
