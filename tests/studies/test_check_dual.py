@@ -13,6 +13,7 @@ import tsvmopt as tv
 from problems import tsfm_extract_faults
 from problems.nu_twsvm import NuTWSVM
 from problems.tpmsvm import TPMSVM
+from tsvmopt.solvers.solution import SolveError
 from tsvmopt.studies.checks import Verdict, written
 
 FEW = 12  # the default sample begins with these, so what they catch it catches too
@@ -426,6 +427,13 @@ def test_a_hand_dual_takes_weighted_sets_and_a_plane_from_the_constraints_prices
     model = tv.TSFM(directions=12, solver=tv.HandDual(tv.TSFM, dual, plane))
     model.fit(np.stack([X, X + 0.3 * X[::-1]], axis=1), y, sample_weight=1 + np.arange(60) % 3)
     assert [each.status for each in model.solutions_] == ["optimal", "optimal"]
+
+
+def test_a_hand_dual_too_large_to_gather_says_how_to_write_it():
+    X = np.random.default_rng(0).normal(size=(320, 2))
+    model = tv.PinTWSVM(solver=tv.HandDual(tv.PinTWSVM, as_on_paper, twsvm_plane))
+    with pytest.raises(SolveError, match="sum_squares or quad_form"):
+        model.fit(X, np.arange(320) % 2)
 
 
 def test_a_wrong_hand_dual_is_not_certified():

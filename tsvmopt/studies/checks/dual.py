@@ -21,7 +21,13 @@ from tsvmopt.studies.checks.instance import (
 )
 from tsvmopt.studies.checks.report import Finding, Report, Verdict, conclude, unsolved
 from tsvmopt.studies.checks.sampling import INSTANCES, as_estimator, sample
-from tsvmopt.studies.checks.written import BACK_ENDS, NotADual, WrittenDual, recovered_point
+from tsvmopt.studies.checks.written import (
+    BACK_ENDS,
+    NOT_DCP,
+    NotADual,
+    WrittenDual,
+    recovered_point,
+)
 
 _TOLERANCE = 1e-6
 _CLEAR = 1e-3
@@ -167,8 +173,7 @@ def _attempt(dual: Callable[..., Any], instance: Instance) -> _Trial | Finding:
         return Finding(instance, Verdict.FAIL, fault.kind, str(fault))
     except Exception as error:
         return Finding(instance, Verdict.UNDECIDED, "error", describe(error, dual))
-    detail = "cvxpy cannot see that it is convex; write each square with sum_squares or quad_form"
-    return Finding(instance, Verdict.UNDECIDED, "not DCP", detail)
+    return Finding(instance, Verdict.UNDECIDED, "not DCP", NOT_DCP)
 
 
 def _best_reading(trials: list[_Trial]) -> tuple[Reading | None, list[Reading | None]]:

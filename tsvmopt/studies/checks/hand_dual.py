@@ -12,7 +12,7 @@ from tsvmopt.modeling import Declaration, Problem
 from tsvmopt.solvers import Answer, Settings, Solver
 from tsvmopt.studies.checks.instance import Instance, check_signature, name_of, names
 from tsvmopt.studies.checks.sampling import as_estimator
-from tsvmopt.studies.checks.written import WrittenDual, recovered_point
+from tsvmopt.studies.checks.written import NOT_DCP, WrittenDual, recovered_point
 
 _ITERATION_LIMITS = {"CLARABEL": "max_iter", "OSQP": "max_iter", "SCS": "max_iters"}
 
@@ -66,6 +66,8 @@ class HandDual(Solver):
         began = perf_counter()
         instance = Instance.of(self.declaration, problem)
         written = WrittenDual(self.dual, instance)
+        if not written.problem.is_dcp():
+            raise ValueError(NOT_DCP)
         built = perf_counter() - began
         limit = {_ITERATION_LIMITS[self.back_end]: settings.max_iter} if settings.max_iter else {}
         value = written.optimum(self.back_end, verbose=settings.verbose, **limit)

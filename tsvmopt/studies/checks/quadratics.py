@@ -81,7 +81,7 @@ def _quadratic(q: Callable[[Vector], Any], size: int) -> tuple[float, Vector, Ve
     for i, j in combinations_with_replacement(range(size), 2):
         hessian[i, j] = hessian[j, i] = q(steps[i] + steps[j]) - level - rises[i] - rises[j]
     slope = rises - hessian.diagonal() / 2
-    for probe in np.random.default_rng(0).normal(0, [[0.3], [3], [300]], (3, size)):
+    for probe in np.random.default_rng(0).normal(size=(3, size)) * np.c_[[0.3, 3.0, 300.0]]:
         parts = np.array([level, slope @ probe, probe @ hessian @ probe / 2])
         if not abs(parts.sum() - q(probe)) <= ROUNDING * np.abs(parts).sum():
             return None

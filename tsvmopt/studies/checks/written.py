@@ -25,6 +25,7 @@ BACK_ENDS: dict[str, dict[str, Any]] = {
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 20_000},
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 20_000, "polishing": True},
 }
+NOT_DCP = "cvxpy cannot see that it is convex; write each square with sum_squares or quad_form"
 
 
 class NotADual(ValueError):
