@@ -10,7 +10,7 @@ import tsvmopt as tv
 from problems.l1_twsvm import L1TWSVM
 from problems.nu_twsvm import NuTWSVM
 from tests.spine import blobs, design, minimum
-from tsvmopt.features import memory
+from tsvmopt.modeling import memory
 from tsvmopt.models import catalogue
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning")
@@ -150,8 +150,10 @@ def test_any_kernel_on_landmarks_is_the_linear_model_on_its_rows(kernel):
     np.testing.assert_allclose(model.plane_values(X), expected, atol=1e-6)
 
 
-def test_a_kernel_that_cannot_fit_is_refused_with_the_way_out(monkeypatch):
+def test_a_matrix_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 10**9)
     rows, target = blobs(20_000)
     with pytest.raises(ValueError, match=r"20,000 x 20,000.*set landmarks=\d+"):
         tv.TBSVM(kernel="rbf").fit(rows, target)
+    with pytest.raises(ValueError, match=r"eigenproblem in 20,001 variables needs about"):
+        tv.GEPSVM().fit(sparse.eye_array(20_000, format="csr"), target)

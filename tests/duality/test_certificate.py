@@ -70,6 +70,19 @@ def test_a_point_outside_a_constraint_is_not_optimal():
     assert solution.residuals.feasibility > 1e-4
 
 
+@pytest.mark.parametrize("origin", [0.0, 1e6, 1e9])
+def test_data_far_from_the_origin_excuse_no_violation(origin):
+    def squares(f, own, rest):
+        return tv.square(f(own)) + tv.square(1 + f(rest))
+
+    def bounded(f, own, rest):
+        return squares(f, own, rest) + tv.require(f(own) >= -0.1)
+
+    free, problem = (tv.classifier(d)().problems(X + origin, y)[0] for d in (squares, bounded))
+    assert tv.certify(problem, tv.solve(free).point, {}).residuals.feasibility > 1e-4
+    assert tv.solve(problem).status == "optimal"
+
+
 def test_the_gap_ignores_scale_and_constants():
     gaps = [
         tv.solve(Scaled(**params).problems(X, y)[0], Liar(0.01)).gap

@@ -76,3 +76,10 @@ def test_auto_screens_tall_problems_inside_cccp_too():
     screened, whole = tv.solve(problem), tv.solve(problem, "cccp:newton")
     assert screened.status == "stationary"
     assert screened.objective == pytest.approx(whole.objective, rel=1e-5)
+
+
+def test_screening_ends_when_most_rows_are_tied_at_the_kink():
+    rng = np.random.default_rng(0)
+    y = np.arange(N) % 2
+    X = (rng.normal(size=N) * (rng.random(N) < 0.3))[:, None]
+    assert_screening_changes_nothing(tv.TSVR(c=0.1).problems(X, y)[0], "auto")

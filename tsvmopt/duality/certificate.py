@@ -16,6 +16,8 @@ from tsvmopt.modeling import Problem, Term
 from tsvmopt.rewrites.standard_form import gap_floor, row_squares
 from tsvmopt.rewrites.whitening import whiten
 
+_CANCELLATION = 1e-7
+
 
 class Residuals(NamedTuple):
     """How far each group of KKT conditions is from holding. All are free of units."""
@@ -105,7 +107,16 @@ def _violation(problem: Problem, term: Term, r: Vector, u: Vector) -> float:
     violation = np.abs(term.loss.violation(r))
     if not violation.any():
         return 0.0
+    return float(per_unit_weight(violation, row_sizes(problem, term, u)).max())
+
+
+def row_sizes(problem: Problem, term: Term, u: Vector) -> Vector:
+    """What the error in each of the term's residuals is measured against."""
     # Each variable is measured in the units of its column, so that rescaling one changes nothing.
     norms = np.where(problem.column_norms > 0, problem.column_norms, 1.0)
     rows = np.sqrt(row_squares(term.rows.matrix() * (1 / norms)))
-    return float(per_unit_weight(violation, rows * _length(u * norms) + np.abs(term.offset)).max())
+    # Far from the origin, w and b are large and cancel. Only what is left of them excuses anything.
+    whole = _length(u * norms)
+    left = sqrt(sum(_length(t.residual(u) - t.offset) ** 2 for t in problem.terms))
+    size = min(whole, max(left, _CANCELLATION * whole))
+    return rows * size + np.abs(term.offset)

@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 from tsvmopt.duality.certificate import Residuals
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.memory import shortage
 from tsvmopt.modeling.ratio import RatioProblem
 from tsvmopt.modeling.subset import scale_rows
 from tsvmopt.rewrites.row_space import restrict_to_row_space
@@ -35,7 +36,13 @@ class Eigen(Solver):
     name = "eigen"
 
     def refusal(self, problem: Problem) -> str | None:
-        return None if isinstance(problem, RatioProblem) else "it is not a ratio of quadratics"
+        if not isinstance(problem, RatioProblem):
+            return "it is not a ratio of quadratics"
+        n_rows = sum(len(t) for t in (*problem.terms, *problem.denominator) if not t.is_penalty)
+        width = min(problem.size, 2 * n_rows)
+        if lack := shortage(8 * (2 * n_rows * problem.size + 6 * width**2)):
+            return f"its eigenproblem in {problem.size:,} variables {lack}"
+        return None
 
     def solve(self, problem: Problem, settings: Settings) -> Solution:
         assert isinstance(problem, RatioProblem)

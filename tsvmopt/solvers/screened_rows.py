@@ -143,8 +143,10 @@ class _Rounds:
                 multipliers[name] = select(each.term.weight, rows) * each.loss.subgradient(r[rows])
         settings = replace(self.settings, start=point, multipliers=multipliers)
         solver = self.solver
+        # Tied rows all work together, and then screening again would find them all again.
+        shrunk = 2 * sum(len(each.working) for each in placements) < sum(map(len, residuals))
         # With flat variables, a sample of the working rows would often be unbounded.
-        if worth_screening_rows(restricted) and not len(whiten(restricted).flat):
+        if shrunk and worth_screening_rows(restricted) and not len(whiten(restricted).flat):
             # The first point is only good enough for the wider band, so start again from a sample.
             solver = ScreenedRows(solver)
             settings = settings if known else replace(settings, start=None, multipliers=None)
