@@ -42,14 +42,15 @@ class ClusterPlanes:
         return Spread.of(self.training.rows)
 
     def check_width(self) -> None:
+        """Refuse eigenproblems that would dwarf the data, before any work is done."""
         rows, model = self.training.rows, self.model
-        if is_wide(rows) and isinstance(
-            model._bind(self.training, [rows, rows], 0, model.n_clusters), RatioProblem
-        ):
+        if not is_wide(rows):
+            return
+        if isinstance(model._bind(self.training, [rows, rows], 0, model.n_clusters), RatioProblem):
             raise ValueError(
-                f"{model.declaration.name} solves dense eigenproblems, so on sparse or wide data it "
-                f"takes at most {WIDE:,} features, not {rows.features.shape[1]:,}; use TWSVC, a "
-                "kernel, or fewer features, as from TruncatedSVD"
+                f"{model.declaration.name} solves dense eigenproblems, so on sparse or wide data "
+                f"it takes at most {WIDE:,} features, not {rows.features.shape[1]:,}; use TWSVC, "
+                "a kernel, or fewer features, as from TruncatedSVD"
             )
 
     def on_sample(self, chosen: Index) -> ClusterPlanes:
