@@ -6,7 +6,10 @@ goes to another thread, and the main one waits.
 
 from __future__ import annotations
 
+import atexit
+import os
 import signal
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextvars import copy_context
@@ -14,10 +17,13 @@ from ctypes import c_ulong, py_object, pythonapi
 from itertools import count
 from threading import Lock, Thread, current_thread, main_thread
 from typing import TypeVar
+from weakref import WeakSet
 
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.1  # a wait with no end cannot be interrupted on Windows
+
+_abandoned: WeakSet[Thread] = WeakSet()
 
 
 def interruptibly(job: Callable[[], Result]) -> Result:
@@ -61,10 +67,30 @@ def in_threads(jobs: Iterable[Callable[[], Result]], n_threads: int) -> list[Res
     finally:
         for thread, outcome in zip(threads, outcomes, strict=True):
             if thread.ident and not outcome.done():
+                _abandoned.add(thread)
                 pythonapi.PyThreadState_SetAsyncExc(c_ulong(thread.ident), py_object(SystemExit))
         if n_threads > 1:
             _reclaim_ctrl_c()
     return [results[index] for index in range(len(results))]
+
+
+def exit_if_jobs_linger(status: int) -> None:
+    """For a program with nothing left to write, which would otherwise wait for them at exit."""
+    if any(thread.is_alive() for thread in _abandoned):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+
+@atexit.register
+def _wait_for_abandoned_jobs() -> None:
+    """Unloading the BLAS under a running call crashes or hangs.
+
+    After an uncaught Ctrl-C there is no need to wait: Python ends by the signal, unloading nothing.
+    """
+    if not isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        for thread in list(_abandoned):
+            thread.join()
 
 
 def _reclaim_ctrl_c() -> None:
