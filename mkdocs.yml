@@ -12,6 +12,8 @@ theme:
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections]
 
+extra_css: [site.css]
+
 validation:
   omitted_files: warn
   unrecognized_links: warn
@@ -49,7 +51,7 @@ markdown_extensions:
 
 nav:
   - Start:
-      - index.md
+      - Overview: index.md
       - installation.md
       - from-matlab-or-cvxpy.md
   - Tutorials:
