@@ -223,3 +223,14 @@ def test_a_file_imports_its_neighbours_and_leaves_the_path_alone(tmp_path, monke
     assert sys.path == before
     with pytest.raises(ValueError, match="no file"):
         check_file(tmp_path / "absent.py")
+
+
+def test_data_far_from_the_origin_excuse_no_violated_constraint():
+    def squares(f, own, rest):
+        return tv.square(f(own)) + tv.square(1 + f(rest))
+
+    def bounded(f, own, rest):
+        return squares(f, own, rest) + tv.require(f(own) >= -0.1, name="floor")
+
+    free, problem = (tv.classifier(d)().problems(X + 1e6, Y)[0] for d in (squares, bounded))
+    assert "floor: constraint" in failing(tv.check_kkt(problem, tv.solve(free).point))

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from tsvmopt.duality.certificate import certify
+from tsvmopt.duality.certificate import certify, row_sizes
 from tsvmopt.losses import PLQ, Smooth, Vector
 from tsvmopt.losses.base import SeparableLoss
 from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.ratio import RatioProblem
 from tsvmopt.modeling.subset import Index
-from tsvmopt.rewrites.standard_form import row_squares
 from tsvmopt.solvers import Solution, solve
 from tsvmopt.solvers.entry import check_limits
 from tsvmopt.studies.checks.instance import magnitude
@@ -107,10 +106,7 @@ def _named(y: dict[Term, Vector]) -> dict[str, Vector]:
 
 
 def _row_sizes(problem: Problem, term: Term, u: Vector) -> Vector:
-    """What each residual's error is measured against, whatever the variables' units."""
-    units = _units(problem)
-    lengths = np.sqrt(row_squares(term.rows.matrix() * (1 / units)))
-    sizes = lengths * np.linalg.norm(u * units) + np.abs(term.offset)
+    sizes = row_sizes(problem, term, u)
     return np.where(sizes > 0, sizes, 1.0)
 
 
