@@ -79,7 +79,13 @@ def test_auto_screens_tall_problems_inside_cccp_too():
 
 
 def test_screening_ends_when_most_rows_are_tied_at_the_kink():
-    rng = np.random.default_rng(0)
-    y = np.arange(N) % 2
-    X = (rng.normal(size=N) * (rng.random(N) < 0.3))[:, None]
-    assert_screening_changes_nothing(tv.TSVR(c=0.1).problems(X, y)[0], "auto")
+    solved = []
+
+    class Counted(Newton):
+        def run(self, problem, settings):
+            solved.append(problem)
+            return super().run(problem, settings)
+
+    problem = tv.TSVR(c=0.1).problems(np.zeros((N, 1)), np.arange(N) % 2)[0]
+    assert_screening_changes_nothing(problem, ScreenedRows(Counted()))
+    assert len(solved) < 10
