@@ -21,7 +21,7 @@ def cholesky(A: Vector) -> tuple[Vector, bool]:
     if n**3 / 3 < _LONG_FROM:
         R, info = lapack.dpotrf(A, overwrite_a=True)
         return R, bool(info)
-    R, info = np.require(A, float, "FW"), np.zeros(1, np.intc)
+    R, info = np.require(A, float, ["F", "W"]), np.zeros(1, np.intc)
     _call("lapack", "dpotrf", b"U", n, R, n, info)
     for column in range(n):
         R[column + 1 :, column] = 0.0
@@ -45,7 +45,7 @@ def solve_transposed(R: Vector, B: Vector, overwrite: bool) -> Vector:
     n, m = B.shape
     if n * n * m < _LONG_FROM:
         return blas.dtrsm(1.0, R, B, trans_a=1, overwrite_b=overwrite)
-    X = np.require(B, float, "FW") if overwrite else np.array(B, float, order="F")
+    X = np.require(B, float, ["F", "W"]) if overwrite else np.array(B, float, order="F")
     _call("blas", "dtrsm", b"L", b"U", b"T", b"N", n, m, 1.0, np.require(R, float, "F"), n, X, n)
     return X
 
