@@ -21,7 +21,7 @@ def KPC(f: Plane, own: RowBlock, rest: RowBlock) -> Objective:
 
 
 @tv.clusterer
-def KPPC(f: Plane, own: RowBlock, rest: RowBlock, *, c: Positive = 1e-4) -> Objective:
+def KPPC(f: Plane, own: RowBlock, rest: RowBlock, *, c: Positive = 1e-6) -> Objective:
     """k-proximal-plane clustering (reconstructed).
 
     `sum_own f^2 - c sum_rest f^2` with `|u| = 1`
