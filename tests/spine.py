@@ -1,16 +1,19 @@
 """Data, and cvxpy models written from the formulas with none of tsvmopt's code."""
 
+from importlib.util import find_spec
+
 import cvxpy as cp
 import numpy as np
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 
+OUTSIDE_SOLVERS = [name for name in ("osqp", "ecos", "clarabel") if find_spec(name)]
 CONVEX_SOLVERS = [
     "auto",
     "smo",
     "newton",
-    *(name + side for name in ("osqp", "ecos", "clarabel") for side in ("", ":dual")),
+    *(name + side for name in OUTSIDE_SOLVERS for side in ("", ":dual")),
 ]
 
 

@@ -41,6 +41,8 @@ def optimum(problem):
     ids=repr,
 )
 def test_each_method_converges_without_the_finish(model, solver):
+    if solver.needs:
+        pytest.importorskip(solver.needs)
     problem = model().problems(X, y)[0]
     solution = tv.solve(problem, replace(solver, finish=False))
     assert solution.status == "optimal"
@@ -130,7 +132,7 @@ def test_auto_hands_over_when_smo_stalls(monkeypatch):
 
 
 def test_a_refusal_names_the_term_and_the_solvers_that_can():
-    with pytest.raises(ValueError, match=r"smo cannot.*20 \* norm.*can: auto, ecos, .*clarabel"):
+    with pytest.raises(ValueError, match=r"smo cannot.*20 \* norm.*can: auto, .*clarabel"):
         GroupLasso(solver="smo").fit(X, y)
 
 

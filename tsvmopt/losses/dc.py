@@ -13,14 +13,14 @@ import numpy as np
 from tsvmopt.losses.base import Loss, SeparableLoss, Vector, Weight
 from tsvmopt.losses.plq import PLQ
 from tsvmopt.losses.smooth import Mixed, Smooth
-from tsvmopt.losses.table import Compare, Table, _compare_numbers, slope_at
+from tsvmopt.losses.table import Compare, Table, compare_numbers, slope_at
 
 NOTHING = PLQ([], [(0, 0, 0)])
 
 
 def split_dc(
     table: Table,
-    compare: Compare = _compare_numbers,
+    compare: Compare = compare_numbers,
     knot_slopes: Sequence[tuple[Any, Any]] | None = None,
 ) -> tuple[Table, Table]:
     """Convex tables `G` and `H` with `L = G - H`, in numbers or in symbols.

@@ -53,7 +53,7 @@ class _Rise(NamedTuple):
     piece: Sequence[Any]
 
 
-def _compare_numbers(left: float, right: float) -> int:
+def compare_numbers(left: float, right: float) -> int:
     return int(left > right) - int(left < right)
 
 
@@ -69,7 +69,7 @@ def slope_at(piece: Sequence[Any], r: Any) -> Any:
 
 def split(
     table: Table,
-    compare: Compare = _compare_numbers,
+    compare: Compare = compare_numbers,
     knot_slopes: Sequence[tuple[Any, Any]] | None = None,
 ) -> Split:
     """Split a convex table. Each kink and each quadratic stretch gives one box piece.

@@ -62,6 +62,19 @@ def _add_row(rows: Rows, i: int, factor: float, v: Vector) -> None:
 
 
 @compiled
+def _row_product(rows: Rows, i: int, j: int, zeros: Vector) -> float:
+    """`A[i].A[j]`, at a cost that does not grow with the width of sparse rows."""
+    data, indices, starts = rows
+    if not indices.size:
+        return _dot(rows, j, data[starts[i] : starts[i + 1]])
+    _add_row(rows, i, 1.0, zeros)
+    product = _dot(rows, j, zeros)
+    for position in range(starts[i], starts[i + 1]):
+        zeros[indices[position]] = 0.0
+    return product
+
+
+@compiled
 def _inner(x: Vector, y: Vector, n: int) -> float:
     total = 0.0
     for j in range(n):
@@ -134,9 +147,9 @@ def sweep_pairs(
     A pass ranks the rows by their slope for each unit of `e alpha`, and pairs the best one that
     can rise with the worst one that can fall, then the next two, and so on.
     """
-    c, _, _, softness, _ = box
+    c, _, _, softness, squares = box
     n_active, passes, visits, price = active.size, 0, 0, 0.0
-    rates, difference = np.empty(n_active), np.empty(v.size)
+    rates, zeros = np.empty(n_active), np.zeros(v.size)
     while passes < _MOST_PASSES and visits < max_visits:
         visits += n_active
         highest, lowest = -inf, inf
@@ -169,19 +182,18 @@ def sweep_pairs(
             if rise == 0 or fall == 0:
                 top, bottom = top - (rise == 0), bottom + (fall == 0)
                 continue
-            difference[:] = 0.0
-            _add_row(rows, i, 1 / e[i], difference)
-            _add_row(rows, j, -1 / e[j], difference)
-            slope = _inner(difference, v, v.size)
-            slope += (c[i] - softness[i] * alpha[i]) / e[i] - (c[j] - softness[j] * alpha[j]) / e[j]
-            curvature = _inner(difference, difference, v.size)
-            curvature += softness[i] / e[i] ** 2 + softness[j] / e[j] ** 2
+            slope = (_dot(rows, i, v) + c[i] - softness[i] * alpha[i]) / e[i]
+            slope -= (_dot(rows, j, v) + c[j] - softness[j] * alpha[j]) / e[j]
+            curvature = (squares[i] + softness[i]) / e[i] ** 2 + (squares[j] + softness[j]) / e[
+                j
+            ] ** 2
+            curvature -= 2 * _row_product(rows, i, j, zeros) / (e[i] * e[j])
             step = min(rise, fall, relaxation * slope / curvature if curvature > 0 else inf)
             if slope > 0 and step < inf:
                 _move(box, alpha, i, step / e[i], step == rise)
                 _move(box, alpha, j, -step / e[j], step == fall)
-                for column in range(v.size):
-                    v[column] -= step * difference[column]
+                _add_row(rows, i, -step / e[i], v)
+                _add_row(rows, j, step / e[j], v)
             top, bottom = top - 1, bottom + 1
         n_active, passes = kept, passes + 1
     return visits, price

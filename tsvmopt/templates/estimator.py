@@ -53,6 +53,8 @@ class DeclaredEstimator(BaseEstimator):
 
     declaration: ClassVar[Declaration]
     roles: ClassVar[tuple[Role, ...]]
+    row_kind: ClassVar[str] = "samples"
+    """What the rows stand for: "samples", "sets", or "shifted samples" `(x, y -+ epsilon)`."""
     common: ClassVar[dict[str, Any]] = {
         "kernel": "linear",
         "gamma": "scale",

@@ -25,6 +25,7 @@ from tsvmopt.templates.twin_classifier import TwinClassifier
 class SetClassifier(TwinClassifier):
     """`f(A) = sum_k w_k sigma_A(x_k) + b`, so `f.w` has an entry for each sampling point."""
 
+    row_kind = "sets"
     common: ClassVar[dict[str, Any]] = {
         **TwinClassifier.common,
         "random_state": 0,

@@ -22,6 +22,7 @@ RULES = {
     "l1_distance": "the smallest |f(x)| / |w|_1",
     "signed_distance": "the largest f(x) / |w|",
 }
+_TIE = 1e-10
 _INFINITELY_FAR = 1e150  # finite, so that scores can be subtracted
 
 
@@ -35,7 +36,9 @@ class TwinClassifier(DeclaredClassifier):
         norms = self.plane_norms_
         scores = np.where(norms > 0, scores / np.where(norms > 0, norms, 1.0), -_INFINITELY_FAR)
         if self.one_vs_one_:
-            return votes(self._pairs(), scores[:, 1::2] - scores[:, ::2], len(self.classes_))
+            pairs = _level_ties(scores.reshape(len(scores), -1, 2))
+            return votes(self._pairs(), pairs[..., 1] - pairs[..., 0], len(self.classes_))
+        scores = _level_ties(scores)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def __sklearn_tags__(self) -> Any:
@@ -85,6 +88,12 @@ class TwinClassifier(DeclaredClassifier):
         if training.rkhs_root and self.declaration.trace(self._declared_params()).uses_rkhs:
             w = w if self.rule == "l1_distance" else w @ training.rkhs_root().T
         self.plane_norms_ = np.linalg.norm(w, 1 if self.rule == "l1_distance" else 2, axis=1)
+
+
+def _level_ties(scores: Vector) -> Vector:
+    """A row on the margins of two planes is a true tie, which rounding must not decide."""
+    best = scores.max(axis=-1, keepdims=True)
+    return np.where(scores >= best - _TIE * np.abs(best), best, scores)
 
 
 def classifier(function: Callable[..., Any] | None = None, /, **defaults: Any) -> Any:
