@@ -31,7 +31,6 @@ HARD = {
     "huge and repeated": (1e12 * np.c_[X, X], y),
 }
 MAY_REFUSE = {("TSFM", "huge"), ("TSFM", "huge and repeated")}
-UNSOLVED = {("KPC", "20 by 3,000"), ("KPPC", "20 by 3,000")}
 
 
 def objectives(model):
@@ -46,9 +45,7 @@ def assert_certified(model, rows):
 
 @pytest.mark.parametrize("kind", HARD)
 @pytest.mark.parametrize("name", MODELS)
-def test_hard_data_gets_a_certified_answer(name, kind, request):
-    if (name, kind) in UNSOLVED:
-        request.applymarker(pytest.mark.xfail(raises=ValueError, reason="refused as too wide"))
+def test_hard_data_gets_a_certified_answer(name, kind):
     rows, target = HARD[kind]
     try:
         model = MODELS[name]().fit(rows, target)

@@ -44,13 +44,14 @@ class ClusterPlanes:
     def check_width(self) -> None:
         """Refuse eigenproblems that would dwarf the data, before any work is done."""
         rows, model = self.training.rows, self.model
-        if not is_wide(rows):
+        if not is_wide(rows) or (len(rows) <= WIDE and not rows.features.sparse):
             return
         if isinstance(model._bind(self.training, [rows, rows], 0, model.n_clusters), RatioProblem):
             raise ValueError(
-                f"{model.declaration.name} solves dense eigenproblems, so on sparse or wide data "
-                f"it takes at most {WIDE:,} features, not {rows.features.shape[1]:,}; use TWSVC, "
-                "a kernel, or fewer features, as from TruncatedSVD"
+                f"{model.declaration.name} solves dense eigenproblems, so it takes at most "
+                f"{WIDE:,} features, not {rows.features.shape[1]:,}, if the data are sparse or "
+                f"have from {WIDE:,} rows to as many as features; use TWSVC, a kernel, or fewer "
+                "features, as from TruncatedSVD"
             )
 
     def on_sample(self, chosen: Index) -> ClusterPlanes:

@@ -10,7 +10,7 @@ from scipy import linalg
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Block, Term
 from tsvmopt.modeling.language import SQUARE
-from tsvmopt.modeling.operators import Explicit
+from tsvmopt.modeling.operators import Explicit, Picks
 from tsvmopt.modeling.subset import chunks, dense, scale_rows
 
 WIDE = 2000
@@ -26,10 +26,16 @@ class Spread:
     """Those along which the rows vary, as columns."""
     scatters: Vector
     """The sum of squares along each of `axes`."""
-    flat_axes: Vector
+    flat_axes: Vector | None
+    """The others, unless the data are wide and they are too many to hold."""
 
     @classmethod
     def of(cls, rows: Block) -> Spread:
+        if is_wide(rows):
+            roots = scale_rows(dense(rows.features.matrix()) - mean_of(rows), np.sqrt(rows.weights))
+            axes, lengths, _ = linalg.svd(roots.T, full_matrices=False)
+            varies = lengths**2 > _FLAT * lengths[0] ** 2
+            return cls(axes[:, varies], lengths[varies] ** 2, None)
         scatters, axes = linalg.eigh(_scatter(rows), driver="evd")
         varies = scatters > _FLAT * scatters[-1]
         return cls(axes[:, varies], scatters[varies], axes[:, ~varies])
@@ -39,10 +45,18 @@ class Spread:
 
         Such a plane passes through every row, so it would be the best of each cluster.
         """
-        if not (self.flat_axes.size and self.axes.size):
+        n_features, rank = self.axes.shape
+        if rank in (0, n_features):
             return []
-        rows = np.pad(self.flat_axes.T, [(0, 0), (0, size - len(self.axes))])
-        return [Term("flat", SQUARE.at(), Explicit(rows), weight=float(self.scatters[-1]))]
+        weight, padding = float(self.scatters.max()), [(0, 0), (0, size - n_features)]
+
+        def along(name: str, axes: Vector, weight: float) -> Term:
+            return Term(name, SQUARE.at(), Explicit(np.pad(axes.T, padding)), weight=weight)
+
+        if self.flat_axes is not None:
+            return [along("flat", self.flat_axes, weight)]
+        whole = Term("flat", SQUARE.at(), Picks.span(slice(0, n_features), size), weight=weight)
+        return [whole, along("not_flat", self.axes, -weight)]
 
     def least_axis(self, own: Block) -> Vector:
         """The normal of the plane nearest the own rows.
