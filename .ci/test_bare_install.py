@@ -57,16 +57,16 @@ def test_compare_with_a_report():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "package"),
+    ("arguments", "package", "wanted"),
     [
-        ("fit iris --set solver=ecos", "ecos"),
-        ("fit iris --model RampTWSVC --set solver=global", "pyscipopt"),
-        ("fit rows.parquet", "pyarrow"),
-        ("study study.toml --scheduler inproc://unused", "dask"),
+        ("fit iris --set solver=ecos", "ecos", "ecos"),
+        ("fit iris --model RampTWSVC --set solver=global", "pyscipopt", "pyscipopt"),
+        ("fit rows.parquet", "pyarrow", "tsvmopt[parquet]"),
+        ("study study.toml --scheduler inproc://unused", "dask", "tsvmopt[dask]"),
     ],
 )
-def test_a_missing_extra_names_its_install_command(arguments, package):
+def test_a_missing_extra_names_its_install_command(arguments, package, wanted):
     assert find_spec(package) is None
     Path("rows.parquet").write_bytes(b"PAR1")
     Path("study.toml").write_text(STUDY)
-    assert package in tsvmopt(arguments, status=1).partition("pip install")[2]
+    assert wanted in tsvmopt(arguments, status=1).partition("pip install")[2]
