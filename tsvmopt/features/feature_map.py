@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array, check_random_state
 
 from tsvmopt.features.kernels import Kernel
 from tsvmopt.features.memory import check_kernel_fits
 from tsvmopt.losses import Vector, Weight
+from tsvmopt.modeling.factorisations import pivoted_cholesky
 from tsvmopt.modeling.parameters import is_count
 from tsvmopt.modeling.subset import Matrix, chunks, dense
 from tsvmopt.modeling.threads import borrowed_threads, over_rows
@@ -96,9 +96,9 @@ class FeatureMap:
     def rkhs_root(self) -> Vector:
         """`R` with `R'R` the kernel matrix of the basis, and as few rows as its rank."""
         K = self.features(self.basis)
-        factor, order, rank, _ = lapack.dpstrf(K)
-        R = np.zeros((max(rank, 1), len(K)))
-        R[:rank, order - 1] = np.triu(factor[:rank])
+        factor, order = pivoted_cholesky(K)
+        R = np.zeros((max(len(factor), 1), len(K)))
+        R[: len(factor), order] = factor
         probe = np.cos(np.arange(len(K)) ** 2.0)
         if np.abs(K @ probe - (R @ probe) @ R).max() > _INDEFINITE * np.abs(K).sum(axis=1).max():
             raise ValueError(

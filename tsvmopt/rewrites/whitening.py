@@ -17,6 +17,7 @@ from scipy.linalg import blas, lapack
 
 from tsvmopt.losses import Vector
 from tsvmopt.modeling import Problem, Term
+from tsvmopt.modeling.factorisations import cholesky, solve_transposed
 from tsvmopt.modeling.operators import DataRows, Operator, Picks
 from tsvmopt.modeling.subset import Index, Matrix, dense, scale_rows, select
 
@@ -76,7 +77,7 @@ class Factor:
             self.solved[rows] = (
                 scale_columns(entries, 1 / self.R)
                 if self.diagonal
-                else blas.dtrsm(1.0, self.R, entries.T, trans_a=1, overwrite_b=fresh).T
+                else solve_transposed(self.R, entries.T, overwrite=fresh).T
             )
         return self.solved[rows]
 
@@ -230,7 +231,7 @@ def _factorise_by_cholesky(squares: tuple[Term, ...], ridge: Vector, limit: floa
     hessian /= scale
     hessian /= scale[:, None]
     norm = lapack.dlange("1", hessian.T)
-    R, failed = lapack.dpotrf(hessian.T, overwrite_a=True)
+    R, failed = cholesky(hessian.T)
     if failed or lapack.dpocon(R, norm)[0] * limit < 1:
         return None
     R *= scale

@@ -10,6 +10,7 @@ from tsvmopt.solvers.base import Settings
 from tsvmopt.solvers.conic_solver import ConicSolver, Reply, interior_point_tolerance
 
 _SOLVED = "Optimal solution found"
+_INTERRUPTED = -4
 _WELL_SCALED = 100.0
 
 
@@ -45,6 +46,8 @@ class ECOS(ConicSolver):
         options |= {"max_iters": settings.max_iter or 200, "verbose": False, **self.options}
         result = ecos.solve(np.append(program.q, unit), G, h, dims, *equalities, **options)
         info = result["info"]
+        if info["exitFlag"] == _INTERRUPTED:  # it catches Ctrl-C while it runs
+            raise KeyboardInterrupt
         z = np.concatenate([result["y"], result["z"]])[: len(program.b)]
         hit_limit = info["iter"] >= options["max_iters"]
         setup_time = info["timing"]["tsetup"]

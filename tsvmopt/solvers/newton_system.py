@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tsvmopt.losses import Vector
+from tsvmopt.modeling.factorisations import cholesky
 from tsvmopt.modeling.subset import Matrix, dense, scale_rows
 from tsvmopt.rewrites.whitening import scale_columns
 
@@ -44,9 +45,9 @@ def _solve_shifted(gram: Vector, shift: Vector | float, b: Vector) -> Vector:
     diagonal = gram.diagonal() + shift
     for jitter in (0.0, 1e-14, 1e-11, 1e-8):
         np.fill_diagonal(gram, diagonal * (1 + jitter))
-        _, x, failed = lapack.dposv(gram.T, b)
+        R, failed = cholesky(gram.T.copy(order="F"))
         if not failed:
-            return x
+            return lapack.dpotrs(R, b)[0]
     return (b.T / diagonal).T
 
 

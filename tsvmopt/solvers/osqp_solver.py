@@ -35,6 +35,8 @@ class OSQP(ConicSolver):
         solver.setup(P, program.q, program.A, lower, program.b, **options)
         result = solver.solve(raise_error=False)
         info = result.info
+        if info.status_val == osqp.SolverStatus.OSQP_SIGINT:  # it catches Ctrl-C while it runs
+            raise KeyboardInterrupt
         hit_limit = info.iter >= options["max_iter"]
         x, z = (np.asarray(part, dtype=float) for part in (result.x, result.y))
         return Reply(x, z, info.iter, info.status, hit_limit, info.setup_time)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import effective_n_jobs
 
 from tsvmopt.duality.stationarity import magnitude
 from tsvmopt.losses import Vector
 from tsvmopt.losses.base import SeparableLoss
 from tsvmopt.modeling import Block, Problem
+from tsvmopt.modeling.interruption import in_threads
 from tsvmopt.modeling.operators import DataRows
 from tsvmopt.modeling.parameters import values_for_plane
 from tsvmopt.modeling.ratio import RatioProblem
@@ -74,8 +75,10 @@ class ClusterPlanes:
         return problem, own, rest
 
     def play(self, labels: Index, before: Round | None = None) -> Round:
-        jobs = (delayed(self._plane)(k, labels == k, before) for k in range(self.model.n_clusters))
-        return self._round(labels, Parallel(self.model.n_jobs, require="sharedmem")(jobs))
+        jobs = (partial(self._plane, k, labels == k, before) for k in range(self.model.n_clusters))
+        if self.model.n_jobs in (None, 1):
+            return self._round(labels, [job() for job in jobs])
+        return self._round(labels, in_threads(jobs, effective_n_jobs(self.model.n_jobs)))
 
     def carry_over(self, labels: Index, on_sample: Round) -> Round:
         """A sample's planes on all the rows, fit only to be the round before another."""

@@ -6,13 +6,13 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import cloudpickle
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -21,6 +21,7 @@ from tsvmopt.features import FeatureMap, Kernel
 from tsvmopt.features.kernels import check_kernel, resolve_gamma
 from tsvmopt.losses import Vector, Weight
 from tsvmopt.modeling import Block, Declaration, Problem, Role
+from tsvmopt.modeling.interruption import in_threads
 from tsvmopt.modeling.parameters import values_for_plane
 from tsvmopt.modeling.subset import Matrix, RowSubset
 from tsvmopt.modeling.threads import borrowed_threads
@@ -191,9 +192,9 @@ class DeclaredEstimator(BaseEstimator):
         if self.n_jobs in (None, 1):
             return [self._solve(problem, seed=seed) for problem in problems]
         # Threads share the data, and the hot loops release the interpreter's lock.
-        jobs = (delayed(self._solve)(problem, seed=seed) for problem in problems)
+        jobs = (partial(self._solve, problem, seed=seed) for problem in problems)
         with borrowed_threads():  # so that each job's own passes keep to one
-            return Parallel(self.n_jobs, prefer="threads")(jobs)
+            return in_threads(jobs, effective_n_jobs(self.n_jobs))
 
     def _adopt(self, solutions: list[Solution], training: Training) -> None:
         """Raise or warn as the statuses ask, and keep the planes."""

@@ -32,6 +32,7 @@ class ShiftedRegressor(DeclaredRegressor):
     """
 
     roles = (Role.PLANE, Role.PLANE, Role.ROWS, Role.ROWS)
+    row_kind = "shifted samples"
     common: ClassVar[dict[str, Any]] = {
         "epsilon": 1.0,
         **DeclaredRegressor.common,
