@@ -43,7 +43,7 @@ def derive(
         )
     model = model() if isinstance(model, type) else model
     kind = model.__sklearn_tags__().estimator_type
-    setting = Setting(model.declaration, model.get_params(), plane, weighted, kind)
+    setting = Setting(model.declaration, model.get_params(), plane, weighted, kind, model.row_kind)
     return Derivation(setting, eliminate, symbols or {})
 
 

@@ -27,6 +27,8 @@ class Setting:
     weighted: bool
     kind: str | None
     """scikit-learn's type of the estimator."""
+    row_kind: str
+    """What the template says that a row is."""
 
     def __post_init__(self) -> None:
         self.declaration.check(self.params)
@@ -54,8 +56,7 @@ class Setting:
 
     @property
     def features(self) -> Any:
-        # Only a template for sets has sampling points.
-        if "directions" in self.params and "directions" not in self.declaration.parameters:
+        if self.row_kind == "sets":
             return "sets"
         return "linear" if self.params["kernel"] == "linear" else "kernel"
 
@@ -138,7 +139,7 @@ class Setting:
             parts = [rows, block.name] if "{}" in what else [rows]
             clauses.append(Prose(f"{'those ' * bool(index)}of {{}} are {what}", *parts))
         text = Prose("The rows") + listed(clauses, ",")
-        if self.kind == "regressor" and Role.TARGET not in self.declaration.roles:
+        if self.row_kind == "shifted samples":
             text += Prose(
                 "Each ends with its target, lowered in the first block and raised in the second"
                 + (
