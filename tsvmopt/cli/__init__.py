@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 
@@ -13,6 +14,15 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run `tsvmopt ARGUMENTS` and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    status = _run(words)
+    if status == _INTERRUPTED and threading.active_count() > 1:
+        from tsvmopt.modeling.interruption import exit_if_jobs_linger
+
+        exit_if_jobs_linger(status)
+    return status
+
+
+def _run(words: list[str]) -> int:
     try:
         from tsvmopt.cli.app import app
 
