@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from functools import partial
 
 import numpy as np
@@ -133,6 +134,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_old_model(tmp_path):
         shown = b""
         while b"solving" not in shown:
             shown += os.read(screen, 4096)
+        time.sleep(0.3)  # for the compiled call to begin
         command.send_signal(signal.SIGINT)
         try:
             assert command.wait(timeout=60) == 130
