@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
 from tsvmopt.studies import Cell, Model, ModelStudy, Study, read_store
@@ -202,3 +203,14 @@ def test_no_report_replaces_the_store_or_the_data(tmp_path):
             results.save(destination)
     assert rows.read_text() == ROWS
     assert len(read_store(store)) == 5
+
+
+def test_saving_the_data_another_way_reruns_nothing(tmp_path):
+    table = load_iris(as_frame=True).frame
+    table.to_csv(tmp_path / "plain.csv", index=False)
+    table.to_csv(tmp_path / "german.csv", sep=";", decimal=",")
+    plain, german = (
+        [cell.key for cell in ModelStudy([str(tmp_path / name)], [NearestCentroid()]).cells()]
+        for name in ("plain.csv", "german.csv")
+    )
+    assert plain == german != []

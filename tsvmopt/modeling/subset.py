@@ -57,13 +57,21 @@ class RowSubset:
             data = data.view(np.ndarray)
             data.flags.writeable = False  # which also spares the loops a second compilation
         self.data = data
-        self.index = np.arange(data.shape[0]) if index is None else index
-        self.shape = (len(self.index), data.shape[1])
+        self._chosen = index
+        self.shape = (data.shape[0] if index is None else len(index), data.shape[1])
         self._unit_gram: Vector | None = None
         self._shared: dict[str, tuple[Vector, Vector]] = {}
 
+    @cached_property
+    def index(self) -> Index:
+        return np.arange(self.shape[0]) if self._chosen is None else self._chosen
+
     def take(self, rows: Index | slice) -> RowSubset:
-        subset = RowSubset(self.data, np.ascontiguousarray(self.index[rows]))
+        if self._chosen is None:  # so that a million row numbers are not written out in vain
+            chosen = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
+        else:
+            chosen = self._chosen[rows]
+        subset = RowSubset(self.data, np.ascontiguousarray(chosen))
         subset._shared = self._shared
         return subset
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsvmopt.io import BUILT_IN_DATASETS, Preprocessor, ReadOptions, read_dataset
+from tsvmopt.io import BUILT_IN_DATASETS, Preprocessor, ReadOptions, Schema, read_dataset
 from tsvmopt.studies.generators import GENERATORS
 from tsvmopt.studies.metrics import REGRESSION
 from tsvmopt.studies.samples import as_rows, numbers, shape
@@ -98,7 +98,12 @@ class Data:
             sample = Sample(X, y, Preprocessor() if isinstance(X, pd.DataFrame) else None)
         else:
             dataset = self._read(folder, task) if self._is_read else self.source
-            sample = Sample(dataset.X, dataset.y, dataset.preprocessor(), tuple(dataset.notes))
+            # How the file was saved is left out, so that saving it another way reruns nothing.
+            schema = dataset.schema
+            encoder = Preprocessor(
+                Schema(schema.features, schema.categorical, sparse=schema.sparse)
+            )
+            sample = Sample(dataset.X, dataset.y, encoder, tuple(dataset.notes))
         if sample.y is None and not needs_target:
             return [replace(sample, X=as_rows(sample.X))] * repeats
         return [self._checked(sample, task)] * repeats

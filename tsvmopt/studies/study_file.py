@@ -72,7 +72,9 @@ def _load(path: Path) -> tuple[Study, _Run]:
 
 
 def _load_toml(path: Path) -> tuple[Study, _Run]:
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
+    matches = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10)
+    # Almost any bytes are Windows-1252, so it is the last resort.
+    text = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if text is None:
         raise ValueError("it is not text; save it as UTF-8")
     table = tomllib.loads(str(text))

@@ -30,6 +30,7 @@ from tsvmopt.solvers.entry import check_limits
 from tsvmopt.templates.further_rows import unwrapped
 from tsvmopt.templates.validation import ARRAY_RULES
 
+_TALL = 2000  # rows for each feature
 _CONSTANT_SPREAD = 1e-8
 _FAR_OFF = 1e-4
 _EXTREME = 1e8
@@ -78,7 +79,9 @@ class DeclaredEstimator(BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **blocks: Any) -> Self:
         """`blocks` gives the rows of any further row blocks that the declaration names."""
         training = self._prepare(X, y, sample_weight, blocks)
-        self._adopt(self._solve_all(self._problems(training)), training)
+        n_rows, n_features = training.rows.features.shape
+        tall = n_rows >= _TALL * max(n_features, 32)
+        self._adopt(self._solve_all(self._problems(training), tall), training)
         return self
 
     def problems(
@@ -187,14 +190,15 @@ class DeclaredEstimator(BaseEstimator):
         seed = self.random_state
         return seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed
 
-    def _solve_all(self, problems: Iterable[Problem]) -> list[Solution]:
+    def _solve_all(self, problems: Iterable[Problem], tall: bool = False) -> list[Solution]:
+        """On `tall` data one problem's serial steps overlap the next one's passes."""
         seed = self._seed()
-        if self.n_jobs in (None, 1):
-            return [self._solve(problem, seed=seed) for problem in problems]
-        # Threads share the data, and the hot loops release the interpreter's lock.
         jobs = (partial(self._solve, problem, seed=seed) for problem in problems)
-        with borrowed_threads():  # so that each job's own passes keep to one
-            return in_threads(jobs, effective_n_jobs(self.n_jobs))
+        if self.n_jobs == 1 or (self.n_jobs is None and not (tall and self.solver == "auto")):
+            return [job() for job in jobs]
+        # Threads share the data and one pool for their passes; hot loops release the GIL.
+        with borrowed_threads() as allowed:
+            return in_threads(jobs, effective_n_jobs(self.n_jobs or min(allowed, 2)))
 
     def _adopt(self, solutions: list[Solution], training: Training) -> None:
         """Raise or warn as the statuses ask, and keep the planes."""

@@ -62,11 +62,11 @@ class TwinRegressor(DeclaredRegressor):
         for plane, side in enumerate((-1, 1)):
             yield self._bind(training, [training.rows], plane, 2, side)
 
-    def _solve_all(self, problems: Iterable[Problem]) -> list[Solution]:
+    def _solve_all(self, problems: Iterable[Problem], tall: bool = False) -> list[Solution]:
         lower, upper = problems
         signs = matching_signs(lower, upper)
         if signs is None:
-            return super()._solve_all([lower, upper])
+            return super()._solve_all([lower, upper], tall)
         [solution] = super()._solve_all([lower])
         return [solution, with_signs(solution, signs)]
 
