@@ -1,5 +1,7 @@
 """Default parameters on the public classification sets, standardised inside five shuffled folds.
-The RBF columns leave out the sets of over 5,000 rows. It needs `TSVMOPT_DATA`.
+The RBF columns leave out the sets of over 5,000 rows. `SVC` is one-vs-one and TBSVM one-vs-rest,
+which differ only on `letter` and `segment`, so linear TBSVM is also shown with `multi_class="ovo"`.
+The target is a mean within 2 points of `SVC`'s. It needs `TSVMOPT_DATA`.
 """
 
 import os
@@ -19,12 +21,17 @@ LARGEST_FOR_RBF = 5000
 
 def accuracies(X, y):
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    for kernel in ("linear", "rbf") if len(y) <= LARGEST_FOR_RBF else ("linear",):
-        for kind in (tv.TBSVM, SVC):
-            pipeline = make_pipeline(StandardScaler(), kind(kernel=kernel))
-            with warnings.catch_warnings(action="ignore", category=tv.DegeneratePlaneWarning):
-                score = cross_val_score(pipeline, X, y, cv=folds, error_score="raise").mean()
-            yield f"{kind.__name__} {kernel}", 100 * score
+    models = {
+        "TBSVM": tv.TBSVM(),
+        "TBSVM ovo": tv.TBSVM(multi_class="ovo"),
+        "SVC": SVC(kernel="linear"),
+    }
+    if len(y) <= LARGEST_FOR_RBF:
+        models |= {"RBF TBSVM": tv.TBSVM(kernel="rbf"), "RBF SVC": SVC()}
+    for name, model in models.items():
+        pipeline = make_pipeline(StandardScaler(), model)
+        with warnings.catch_warnings(action="ignore", category=tv.DegeneratePlaneWarning):
+            yield name, 100 * cross_val_score(pipeline, X, y, cv=folds, error_score="raise").mean()
 
 
 def main():
