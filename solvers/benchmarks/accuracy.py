@@ -1,7 +1,8 @@
 """Default parameters on the public classification sets, standardised inside five shuffled folds.
 The RBF columns leave out the sets of over 5,000 rows. `SVC` is one-vs-one and TBSVM one-vs-rest,
 which differ only on `letter` and `segment`, so linear TBSVM is also shown with `multi_class="ovo"`.
-The target is a mean within 2 points of `SVC`'s. It needs `TSVMOPT_DATA`.
+The target is a mean within 2 points of `SVC`'s, which the linear default misses through `letter`.
+It needs `TSVMOPT_DATA`.
 """
 
 import os
