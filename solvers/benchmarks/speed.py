@@ -4,9 +4,10 @@ noise. cvxpy gets the fastest of Clarabel, ECOS and OSQP that comes within 1e-4 
 race on a tenth of the rows where there are many. `X.T @ X` gets its best number of threads.
 LIBLINEAR gets the loosest tolerance that comes within 1e-5.
 
-Two targets are missed, both to fixed costs. On 200 rows the compiled loops are under a tenth of a fit,
-and the rest is Python around small arrays: binding, whitening and the certificate. On wdbc a search
-point costs about 9 ms, most of it scoring and two certified solves, which a path cannot share.
+Two targets are missed, both to fixed costs. On 200 rows the compiled loops are under a tenth of a
+fit, and the rest is Python around small arrays: binding, whitening and the certificate. On wdbc a
+search point costs about 9 ms, most of it scoring and two certified solves,
+which a path cannot share.
 """
 
 import os
