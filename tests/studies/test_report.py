@@ -18,6 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from tsvmopt.studies import Data, Model, ModelStudy
 from tsvmopt.studies.figures import sensitivity
+from tsvmopt.studies.report import to_csv
 
 TITLE = "<script>document.title = 'ran'</script>"
 MODELS = ["=1+1", r"<img src=x> $\oops{$ 50% & #_^~"]
@@ -134,3 +135,8 @@ def test_sensitivity_takes_the_best_over_the_other_parameters():
     by_c, by_kernel = sensitivity(grid, positions, scores, "MSE", higher_is_better=False).axes
     assert by_c.lines[0].get_xydata().tolist() == [[1, 2], [100, 3]]
     assert by_kernel.lines[0].get_xydata().tolist() == [[0, 3], [1, 2]]
+
+
+def test_a_semicolon_cannot_start_a_formula_in_a_cell_of_its_own():
+    text = to_csv(pd.DataFrame({"model": ["a;=1+1"], "score": [0.5]}))
+    assert text == '\ufeff"model","score"\r\n"a;=1+1",0.5\r\n'

@@ -48,13 +48,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def csv_text(frame: pd.DataFrame) -> str:
+def csv_text(frame: pd.DataFrame, newline: str = "\n") -> str:
     """CSV in which an apostrophe stands before whatever a spreadsheet would run as a formula."""
     frame = frame.map(_inert).rename(columns=_inert)
     text = frame.to_csv(index=False, lineterminator="\n")
     if re.search("[;\t\r]", text):  # where some spreadsheets would begin another cell
-        return frame.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    return text
+        return frame.to_csv(index=False, lineterminator=newline, quoting=csv.QUOTE_NONNUMERIC)
+    return text if newline == "\n" else frame.to_csv(index=False, lineterminator=newline)
 
 
 def _inert(value: Any) -> Any:

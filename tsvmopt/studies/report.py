@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import pandas as pd
 
+from tsvmopt.io.writing import csv_text, replacing
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -160,7 +162,8 @@ class Report:
             _check_unprotected(file, protected)
         for file, content in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
+            with replacing(file) as stream:
+                stream.write(content)
         return path
 
     def _form(self, suffix: str) -> bytes:
@@ -213,9 +216,7 @@ def to_csv(frame: pd.DataFrame) -> str:
         is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
         return "'" + value if is_formula else value
 
-    return "\ufeff" + frame.map(inert).rename(columns=inert).to_csv(
-        index=False, lineterminator="\r\n"
-    )
+    return "\ufeff" + csv_text(frame.map(inert).rename(columns=inert), newline="\r\n")
 
 
 def _check_unprotected(path: Path, protected: Sequence[Path]) -> None:
