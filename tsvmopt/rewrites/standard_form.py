@@ -106,6 +106,10 @@ class StandardForm:
             clipped[rows] = loss.clip(alpha[rows], weight)
         return clipped
 
+    def dual_slopes(self, iterate: Iterate) -> Vector:
+        """The slope of the dual in each multiplier."""
+        return self.A @ iterate.v + self.c - self.softness * iterate.alpha
+
     def error(self, iterate: Iterate) -> float:
         """A cheap stand-in for the certificate's gap, to tell a solver when to stop."""
         v, alpha = iterate

@@ -40,7 +40,7 @@ def applies(form: StandardForm, iterate: Iterate, needed: bool = True) -> bool:
 
 def is_near(form: StandardForm, iterate: Iterate) -> bool:
     """Whether few enough rows are on the wrong side of a kink to move them one at a time."""
-    slope = form.A @ iterate.v + form.c - form.softness * iterate.alpha
+    slope = form.dual_slopes(iterate)
     wrong = iterate.alpha != np.where(slope > 0, form.upper, form.lower)
     return int(np.count_nonzero(wrong)) <= _FEW_ROWS + 2 * len(form.q)
 
@@ -83,7 +83,7 @@ def _inside(form: StandardForm, alpha: Vector) -> Index:
 def _onto_clear_bounds(form: StandardForm, start: Iterate) -> Iterate:
     """Interior-point methods leave every multiplier just inside its bound."""
     v, alpha = start
-    slope = form.A @ v + form.c - form.softness * alpha
+    slope = form.dual_slopes(start)
     bound = np.where(slope > 0, form.upper, form.lower)
     curvature = form.row_squares + form.softness
     near = np.abs(bound - alpha) <= np.divide(

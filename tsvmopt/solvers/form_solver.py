@@ -90,7 +90,7 @@ def _centred(form: StandardForm, iterate: Iterate) -> Iterate:
     if not np.all(low | high | (e == 0)):
         return iterate
     tied = np.flatnonzero(e)
-    shifts = -(form.A @ v + form.c - form.softness * alpha)[tied] / e[tied]
+    shifts = -form.dual_slopes(iterate)[tied] / e[tied]
     caps = np.where(e > 0, low, high)[tied]
     least, most = shifts[~caps].max(initial=-np.inf), shifts[caps].min(initial=np.inf)
     if not -np.inf < least < most < np.inf:

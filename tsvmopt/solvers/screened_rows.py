@@ -11,7 +11,6 @@ import numpy as np
 from tsvmopt.losses import PLQ, Vector
 from tsvmopt.modeling import Problem, Term
 from tsvmopt.modeling.subset import Index, select
-from tsvmopt.modeling.threads import borrowed_threads
 from tsvmopt.rewrites.row_screening import Collapsed, Placement, screenable
 from tsvmopt.rewrites.whitening import whiten
 from tsvmopt.solvers.base import Answer, Settings, Solver, judge
@@ -59,13 +58,12 @@ class ScreenedRows(Solver):
     def solve(self, problem: Problem, settings: Settings) -> Solution:
         began = perf_counter()
         terms = [t for t in problem.terms if screenable(t, 4 * problem.size)]
-        with borrowed_threads():
-            rounds = _Rounds(problem, terms, self.solver, settings) if terms else None
-            if rounds and (answer := rounds.run()):
-                solution = judge(problem, answer, rounds.back_end, settings.tol)
-                if solution.status.certified or (answer.hit_limit and settings.max_iter):
-                    return replace(solution, solve_time=perf_counter() - began - answer.setup_time)
-                settings = settings.starting_from(solution)
+        rounds = _Rounds(problem, terms, self.solver, settings) if terms else None
+        if rounds and (answer := rounds.run()):
+            solution = judge(problem, answer, rounds.back_end, settings.tol)
+            if solution.status.certified or (answer.hit_limit and settings.max_iter):
+                return replace(solution, solve_time=perf_counter() - began - answer.setup_time)
+            settings = settings.starting_from(solution)
         return self.solver.solve(problem, settings)
 
 
