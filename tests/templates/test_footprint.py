@@ -39,7 +39,7 @@ def test_the_estimate_covers_the_peak(monkeypatch, name, n_rows, landmarks, loos
 
 def test_pairs_of_many_classes_cost_less_than_the_whole_kernel(monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(1500, 4)), np.arange(1500) % 6
-    model = tv.LSTSVM(kernel="rbf", n_jobs=1).fit(X, y)
+    model = tv.LSTSVM(kernel="rbf", n_jobs=1, solver="newton").fit(X, y)
     peak = peak_of(lambda: model.fit(X, y))
     assert peak < 8 * 1500**2
     monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
