@@ -76,6 +76,7 @@ from .models.twins import PinTWSVM as PinTWSVM
 from .rewrites.convexify import dc_split as dc_split
 from .rewrites.dual import dual as dual
 from .rewrites.export import to_cvxpy as to_cvxpy
+from .search.tuning import Tuned as Tuned
 from .solvers.entry import solve as solve
 from .solvers.screened_columns import ruled_out as ruled_out
 from .solvers.solution import Solution as Solution

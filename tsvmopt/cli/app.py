@@ -65,6 +65,9 @@ def fit(
     standardize: Standardize = None,
     rows: RowFiles = None,
     privileged: Privileged = None,
+    tune: Annotated[
+        bool, Option("--tune", help="Choose the parameters that --set leaves. The score is nested.")
+    ] = False,
     folds: Annotated[
         int, Option(min=0, metavar="N", help="Folds of the cross-validation; 0 leaves it out.")
     ] = 5,
@@ -92,18 +95,21 @@ def fit(
         job = choices.make_job(data, reading, model, settings, standardize, seed, rows, privileged)
         if out is not None:
             saved_models.check_parameters(job.pipeline[-1])
-        step(f"Fitting {type(job.pipeline[-1]).__name__} to all {job.data.n_samples:,} samples")
+        if tune:
+            job = job._replace(keep=list(assignments(settings)))
+        work = "Tuning and fitting" if tune else "Fitting"
+        step(f"{work} {type(job.pipeline[-1]).__name__} to all {job.data.n_samples:,} samples")
         began = perf_counter()
-        fitted, seconds = fitting.fit_rows(job), perf_counter() - began
+        (fitted, tuned), seconds = fitting.fit_rows(job), perf_counter() - began
         scores = fitting.cross_validate(job, folds, seed, step)
         if out is not None:
             saved_models.save(fitted, out)
             note(f"Wrote {out}.")
-    record = fitting.record(job.data, fitted[-1], seconds, scores)
+    record = fitting.record(job.data, fitted[-1], tuned, seconds, scores)
     if json:
         print_json(record)
     else:
-        print(aligned(fitting.for_people(record, fitted[-1])))
+        print(aligned(fitting.for_people(record, fitted[-1], tuned)))
 
 
 @app.command()

@@ -61,6 +61,8 @@ class Job(NamedTuple):
     data: Dataset
     pipeline: Pipeline
     further: Further
+    keep: list[str] | None = None
+    """If the model is to be tuned, the parameters that the user set."""
 
 
 def make_job(

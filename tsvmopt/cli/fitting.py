@@ -16,6 +16,7 @@ from tsvmopt.cli.further import locate_columns
 from tsvmopt.cli.output import note
 from tsvmopt.io import Dataset, Schema
 from tsvmopt.io.errors import counted
+from tsvmopt.search.tuning import Tuned
 from tsvmopt.studies import Case, Data
 from tsvmopt.studies.inputs.blocks import BlockRecipe
 from tsvmopt.studies.inputs.metrics import CLASSIFICATION, CLUSTERING, REGRESSION
@@ -39,12 +40,24 @@ def prepare(job: Job, rows: Any = None) -> tuple[Pipeline, Any, Any, dict[str, A
     return fitted, X, y, job.further.keywords(fitted, X, y, rows)
 
 
-def fit_rows(job: Job, rows: Any = None) -> Pipeline:
-    """A copy of the pipeline, fitted to these rows or to all."""
+def fit_rows(job: Job, rows: Any = None) -> tuple[Pipeline, Tuned | None]:
+    """A copy of the pipeline, fitted to these rows or to all; and its tuning, if it has one."""
+    rows = np.arange(job.data.n_samples) if rows is None else rows
     fitted, X, y, keywords = prepare(job, rows)
-    weights = _at(job.data.sample_weight, slice(None) if rows is None else rows)
-    fitted[-1].fit(X, y, weights, **keywords)
-    return fitted
+    if job.data.sample_weight is not None:
+        keywords["sample_weight"] = job.data.sample_weight[rows]
+    if job.keep is None:
+        fitted[-1].fit(X, y, **keywords)
+        return fitted, None
+    tuned = Tuned(fitted[-1], keep=job.keep, random_state=fitted[-1].random_state)
+    if any(hasattr(step, "gamma") for step in fitted[1:-1]):  # Random features have the width.
+        X = fitted[0].transform(take(job.data.X, rows))
+        keywords = {f"model__{name}": value for name, value in keywords.items()}
+        tuned.set_params(estimator=fitted[1:]).fit(X, y, **keywords)
+        fitted.steps[1:] = tuned.best_estimator_.steps
+    else:
+        fitted.set_params(model=tuned.fit(X, y, **keywords).best_estimator_)
+    return fitted, tuned
 
 
 def as_case(data: Dataset, name: str, fitted: Pipeline, X: Any, keywords: dict[str, Any]) -> Case:
@@ -71,7 +84,7 @@ def cross_validate(job: Job, count: int, seed: int, step: Callable[[str], None])
         for number, (train, test) in enumerate(folds, 1):
             step(f"Cross-validating: fold {number} of {len(folds)}")
             try:
-                scores.append(float(_score(job.data, fit_rows(job, train), test)))
+                scores.append(float(_score(job.data, fit_rows(job, train)[0], test)))
             except ValueError as error:
                 raise ValueError(
                     f"in fold {number} of the cross-validation: {error}; --folds 0 leaves it out"
@@ -133,7 +146,9 @@ def _silhouette(X: Any, labels: np.ndarray) -> float:
     return float(metrics.silhouette_score(X, labels)) if is_defined else 0.0
 
 
-def record(data: Dataset, model: Any, seconds: float, scores: list[float]) -> dict[str, Any]:
+def record(
+    data: Dataset, model: Any, tuned: Tuned | None, seconds: float, scores: list[float]
+) -> dict[str, Any]:
     """What `--json` writes."""
     solutions = model.solutions_
     return {
@@ -153,11 +168,12 @@ def record(data: Dataset, model: Any, seconds: float, scores: list[float]) -> di
         "solver": ", ".join(dict.fromkeys(each.solver for each in solutions)),
         "fit_seconds": seconds,
         "parameters": model.get_params(),
+        "tuning": tuned and {"chosen": tuned.best_params_, **tuned.searched_._asdict()},
         "notes": data.notes,
     }
 
 
-def for_people(record: dict[str, Any], model: Any) -> dict[str, str]:
+def for_people(record: dict[str, Any], model: Any, tuned: Tuned | None) -> dict[str, str]:
     sizes = [counted(record["rows"], "sample"), counted(record["features"], "feature")]
     if record["encoded_features"] != record["features"]:
         sizes[-1] += f" ({record['encoded_features']:,} once encoded)"
@@ -165,9 +181,13 @@ def for_people(record: dict[str, Any], model: Any) -> dict[str, str]:
         kind = "classes" if isinstance(record["target"], str) else "labels"
         sizes.append(f"{len(record['classes'])} {kind}")
     fields = {"model": describe_model(model), "data": ", ".join(sizes)}
+    if tuned:
+        chosen = ", ".join(f"{name}={value!r}" for name, value in tuned.best_params_.items())
+        fields |= {"searched": str(tuned.searched_), "chosen": chosen or "nothing"}
     if scores := record["fold_scores"]:
+        metric = "nested " * bool(tuned) + _TITLES.get(record["metric"], record["metric"])
         fields["score"] = (
-            f"{record['score']:.4f} ({_TITLES.get(record['metric'], record['metric'])}, "
+            f"{record['score']:.4f} ({metric}, "
             f"mean of {len(scores)} held-out folds; deviation {np.std(scores, ddof=1):.4f})"
         )
     problems = counted(len(model.solutions_), "problem")

@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
 
 from tsvmopt.language.parameters import per_plane
 from tsvmopt.models import find_model
+from tsvmopt.search.tuning_axes import declared_model
 from tsvmopt.studies.inputs.blocks import BlockRecipe
 from tsvmopt.studies.inputs.data import defining_file
 from tsvmopt.studies.inputs.metrics import TASKS
@@ -117,9 +118,21 @@ class ModelEntry(CheckedFields):
 
 @dataclass(eq=False, kw_only=True)
 class Model(ModelEntry):
-    """A model to compare. `centroids` shows it only the mean of each set-valued sample."""
+    """A model to compare. `centroids` shows it only the mean of each set-valued sample.
+
+    With `tune`, `tv.Tuned` chooses the parameters that `params` leaves, in place of a grid.
+    """
 
     centroids: bool = False
+    tune: bool = False
+
+    def estimator(self, folder: Path) -> Any:
+        estimator = super().estimator(folder)
+        if self.tune and self.grid:
+            raise ValueError("give tune or a grid, not both")
+        if self.tune:
+            declared_model(estimator)
+        return estimator
 
 
 def task_of(estimator: Any) -> str | None:

@@ -86,7 +86,7 @@ class NoiseLevel:
 
     def _chosen(self, model: str, blanks: int) -> list[tuple[str, Any]]:
         """The column of a model's chosen parameters, if it is wanted."""
-        if not self.study.show_params or len(self.study.points[model]) == 1:
+        if not self.study.show_params or not self.study.chooses(model):
             return []
         chosen = self.summary.loc[self.summary["model"] == model, "params"]
         return [(f"{model} parameters", [*map(settings_text, chosen), *[""] * blanks])]

@@ -38,9 +38,20 @@ from tsvmopt.studies.validation import (
 
 NESTED, BEST_OF_GRID = "nested", "best-of-grid"
 _COLUMNS = (
-    *("data", "noise", "model", "repeat", "fold", "point", "params", "search", "skipped", "status"),
+    *(
+        "data",
+        "noise",
+        "model",
+        "repeat",
+        "fold",
+        "point",
+        "params",
+        "search",
+        "searched",
+        "skipped",
+    ),
     *("gap", "warning", "error", "seed", "fit_seconds", "cell_seconds", "splits", "failed"),
-    "message",
+    *("status", "message"),
 )
 
 
@@ -75,6 +86,8 @@ class ModelPlan(CheckedFields):
         for model in self.models:
             with within(f"model {model.name!r}"):
                 self.estimators[model.name] = model.estimator(self.folder)
+                if model.tune and self.protocol != NESTED:
+                    raise ValueError(f"tune is always nested; {BEST_OF_GRID} needs a grid")
                 sampled = replace(model, sample=model.sample or self.budget)
                 self.choices[model.name] = sampled.choices(self.seed)
                 self.points[model.name] = sampled.points(self.seed)
@@ -101,7 +114,11 @@ class ModelPlan(CheckedFields):
     @property
     def is_tuned(self) -> bool:
         """Whether some model chooses its parameters without seeing the test rows."""
-        return self.protocol == NESTED and any(len(points) > 1 for points in self.points.values())
+        return self.protocol == NESTED and any(map(self.chooses, self.points))
+
+    def chooses(self, name: str) -> bool:
+        """Whether this model has parameters to choose."""
+        return len(self.points[name]) > 1 or any(m.tune for m in self.models if m.name == name)
 
     def _load(self, data: Data) -> None:
         """Load the rows, and see that they can take the noise and the splits."""

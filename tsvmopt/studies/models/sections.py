@@ -114,10 +114,15 @@ def _parameters(study: ModelPlan, frame: pd.DataFrame, summary: pd.DataFrame) ->
             "points": len(study.points[model.name]),
             "whole grid": model.size,
         }
+        | (
+            {"grid": _searched(frame, model.name), "points": "", "whole grid": ""}
+            if model.tune
+            else {}
+        )
         for model in study.models
     ]
     yield Table("models", "Models", pd.DataFrame(rows))
-    tuned = [model for model in study.models if len(study.points[model.name]) > 1]
+    tuned = [model for model in study.models if study.chooses(model.name)]
     if not tuned:
         return
     optimistic = study.protocol == BEST_OF_GRID
@@ -129,7 +134,7 @@ def _parameters(study: ModelPlan, frame: pd.DataFrame, summary: pd.DataFrame) ->
     )
 
     metric, noise = study.metrics[0], study.noise[0].name
-    for number, model in enumerate(tuned, 1):
+    for number, model in enumerate((model for model in tuned if not model.tune), 1):
         points, scores = study.choices[model.name], scores_by_data(study, frame, model.name)
         yield Plot(
             f"sensitivity-{number}-{model.name}",
@@ -146,6 +151,12 @@ def _parameters(study: ModelPlan, frame: pd.DataFrame, summary: pd.DataFrame) ->
                 + (f", on the first {len(shown)} data sets" if len(shown) < len(scores) else ""),
                 partial(figures.surface, points, shown, metric, pair),
             )
+
+
+def _searched(frame: pd.DataFrame, model: str) -> str:
+    """What tuning tried in the model's first cell. The values follow each split's own scale."""
+    tried = frame[frame["model"] == model].reindex(columns=["searched"])["searched"].dropna()
+    return "tuned" + "".join(f"; in the first split, {text}" for text in tried[:1])
 
 
 def _failures(frame: pd.DataFrame) -> Iterator[Content]:

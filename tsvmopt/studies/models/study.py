@@ -55,9 +55,8 @@ class ModelStudy(ModelPlan, Study):
             tuning = fingerprint(conditions.folds, split.inner_folds, split.by_time)
             for model_labels, grid, identity in grids:
                 trial = Trial(conditions, *grid)
-                key = fingerprint(
-                    "models", common, identity, tuning if len(trial.points) > 1 else ""
-                )
+                chooses = len(trial.points) > 1 or trial.tuning
+                key = fingerprint("models", common, identity, tuning if chooses else "")
                 labels = {"data": data.name, "noise": noise, **model_labels, **split_labels}
                 yield Cell(key, labels, trial, sample, conditions.seed)
 
@@ -70,11 +69,13 @@ class ModelStudy(ModelPlan, Study):
         )
         if is_bare and "n_clusters" in estimator.get_params():
             estimator = configure(estimator, {"n_clusters": len(np.unique(sample.y))})
-        identity = fingerprint(estimator, needs)
+        tuning = {"keep": list(model.params), "budget": model.sample or self.budget}
+        tuned = [tuning] * model.tune
+        identity = fingerprint(estimator, needs, *tuned)
         groups = [points] if self.protocol == NESTED else [[point] for point in points]
         for index, group in enumerate(groups):
             labels = {"model": model.name} | ({} if self.protocol == NESTED else {"point": index})
-            yield labels, (estimator, group, needs), fingerprint(identity, group)
+            yield labels, (estimator, group, needs, *tuned), fingerprint(identity, group)
 
     def _conditions(self, data: Data) -> Iterator[tuple[str, dict[str, int], Conditions]]:
         split = self.split_of(data)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsvmopt.search.tuning import Tuned
 from tsvmopt.solvers import Solution, Status
 from tsvmopt.studies.inputs.loaded import LoadedData
 from tsvmopt.studies.inputs.metrics import CLASSIFICATION, CLUSTERING, Answers, Metric
@@ -54,6 +55,8 @@ class Trial:
     estimator: Any
     points: Sequence[Mapping[str, Any]]
     needs: Needs
+    tuning: Mapping[str, Any] | None = None
+    """The settings of `Tuned`, if that chooses in place of a grid."""
 
     def __call__(self, sample: LoadedData) -> dict[str, Any]:
         return (self._cluster if self.conditions.task == CLUSTERING else self._predict)(sample)
@@ -62,8 +65,27 @@ class Trial:
         train, hidden, test = self._divide(sample)
         search = self._search(sample, train, hidden) if len(self.points) > 1 else {}
         point = self.points[self.conditions.metrics[0].best(search["search"]) if search else 0]
-        fit = self._fit(point, self._prepare(sample, train, hidden, test))
+        fold = self._prepare(sample, train, hidden, test)
+        if self.tuning:
+            tuned = self._tuned(fold, self.tuning)
+            point, search = tuned.best_params_, {"searched": str(tuned.searched_)}
+        fit = self._fit(point, fold)
         return {**self._scores(test.y, fit.answers), **_record(fit, point), **search}
+
+    def _inner_folds(self, y: np.ndarray) -> Folds:
+        stratify = self.conditions.task == CLASSIFICATION
+        return self.conditions.split.inner(y, stratify, derive_seed(self.conditions.seed, 1))
+
+    def _tuned(self, fold: Fold, settings: Mapping[str, Any]) -> Tuned:
+        metric = self.conditions.metrics[0]
+
+        def merit(model: Any, X: Any, y: np.ndarray) -> float:
+            score = metric.of(y, Answers(model, X, model.predict(X)))
+            return score if metric.higher_is_better else -score
+
+        tuned = Tuned(self._model({}, fold), scoring=merit, refit=False, **settings)
+        tuned.set_params(cv=self._inner_folds(fold.y), random_state=self.conditions.seed)
+        return tuned.fit(fold.X, fold.y, **fold.keywords)
 
     def _divide(self, sample: LoadedData) -> tuple[FoldRows, FoldRows, FoldRows]:
         """Labelled, unlabelled and test rows, with the target scaled and the noise added."""
@@ -84,9 +106,7 @@ class Trial:
 
     def _search(self, sample: LoadedData, rows: FoldRows, hidden: FoldRows) -> dict[str, Any]:
         """Each point's mean score over folds of the training rows; NaN if it failed on any."""
-        conditions = self.conditions
-        stratify, seed = conditions.task == CLASSIFICATION, derive_seed(conditions.seed, 1)
-        folds = conditions.split.inner(rows.y, stratify, seed)
+        conditions, folds = self.conditions, self._inner_folds(rows.y)
         scores = np.full((len(folds), len(self.points)), np.nan)
         failures: dict[int, Exception] = {}
         for row, (train, held) in zip(scores, folds, strict=True):
@@ -147,15 +167,17 @@ class Trial:
         if len(failures) == len(self.points):
             raise failures[0]
 
-    def _fit(self, point: Mapping[str, Any], fold: Fold, path: ParameterPath | None = None) -> _Fit:
+    def _model(self, point: Mapping[str, Any], fold: Fold) -> Any:
         model = fold.adapted(configure(self.estimator, point))
         unseeded = [
             name
             for name, value in model.get_params().items()
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
-        model.set_params(**dict.fromkeys(unseeded, self.conditions.seed))
-        X, y, X_test = fold.X, fold.y, fold.X_test
+        return model.set_params(**dict.fromkeys(unseeded, self.conditions.seed))
+
+    def _fit(self, point: Mapping[str, Any], fold: Fold, path: ParameterPath | None = None) -> _Fit:
+        model, X, y, X_test = self._model(point, fold), fold.X, fold.y, fold.X_test
         if path is None or not follows_paths(model):
             # Other grid points will get these rows, and some estimators work in place.
             X, y, X_test = (None if part is None else part.copy() for part in (X, y, X_test))

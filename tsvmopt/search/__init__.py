@@ -1,0 +1,1 @@
+"""Searches over parameters: paths, grids and tuning."""
