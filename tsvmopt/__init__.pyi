@@ -76,6 +76,9 @@ from .models.twins import PinTWSVM as PinTWSVM
 from .rewrites.convexify import dc_split as dc_split
 from .rewrites.dual import dual as dual
 from .rewrites.export import to_cvxpy as to_cvxpy
+from .search.cv import PathSearchCV as PathSearchCV
+from .search.grid import each_plane as each_plane
+from .search.path import ParameterPath as ParameterPath
 from .search.tuning import Tuned as Tuned
 from .solvers.entry import solve as solve
 from .solvers.screened_columns import ruled_out as ruled_out
@@ -89,7 +92,6 @@ from .templates.classes.schemes import class_scheme as class_scheme
 from .templates.degeneracy import DegeneratePlaneWarning as DegeneratePlaneWarning
 from .templates.factory import template as template
 from .templates.further_rows import whole as whole
-from .templates.path import ParameterPath as ParameterPath
 from .templates.presets import classifier as classifier
 from .templates.presets import clusterer as clusterer
 from .templates.presets import joint_classifier as joint_classifier
@@ -102,4 +104,3 @@ from .templates.presets import set_classifier as set_classifier
 from .templates.presets import shifted_regressor as shifted_regressor
 from .templates.presets import ternary_classifier as ternary_classifier
 from .templates.presets import twin_regressor as twin_regressor
-from .templates.search import PathSearchCV as PathSearchCV

@@ -19,9 +19,9 @@ from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.rewrites.kernel_form import kernel_form
 from tsvmopt.runtime import memory
+from tsvmopt.search.path import ParameterPath
 from tsvmopt.solvers import Auto, Settings, Subspace, subspace, subspace_growth
 from tsvmopt.solvers.nonconvex.verdict import examine
-from tsvmopt.templates.path import ParameterPath
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning"),

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics.pairwise import polynomial_kernel
 
 import tsvmopt as tv
-from tsvmopt.templates.path import ParameterPath
+from tsvmopt.search.path import ParameterPath
 
 y = np.arange(40) % 2
 X = np.random.default_rng(0).normal(size=(40, 3)) + 2 * y[:, None]

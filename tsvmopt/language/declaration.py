@@ -84,6 +84,14 @@ class Trace:
     def derives_basis(self) -> bool:
         return any(each.basis for each in self.derived)
 
+    def resolved(self, params: Mapping[str, Any], blocks: Mapping[str, Block]) -> dict[str, Any]:
+        """The parameters, with a number for each `"scale"`."""
+        numbers = {
+            spec.name: spec.resolve(params[spec.name], lambda name: blocks[name].weights.sum())
+            for spec in self.scaled
+        }
+        return {**params, **numbers}
+
     def with_data(
         self,
         blocks: Sequence[Block],
@@ -93,11 +101,7 @@ class Trace:
     ) -> Binding:
         """A binding that has every block, the derived ones included, and no variables yet."""
         named = {rows.name: block for rows, block in zip(self.blocks, blocks, strict=True)}
-        resolved = {
-            spec.name: spec.resolve(params[spec.name], lambda name: named[name].weights.sum())
-            for spec in self.scaled
-        }
-        binding = Binding(named, {**params, **resolved}, rkhs_root, context or Context())
+        binding = Binding(named, self.resolved(params, named), rkhs_root, context or Context())
         for rows in self.derived:
             named[rows.name] = derived_block(rows, binding)
         return binding
@@ -110,7 +114,10 @@ class Trace:
         context: Context | None = None,
     ) -> Problem:
         """The problem for these samples, one `Block` for each row block, and parameter values."""
-        binding = self.with_data(blocks, params, rkhs_root, context)
+        return self.posed(self.with_data(blocks, params, rkhs_root, context))
+
+    def posed(self, binding: Binding) -> Problem:
+        """The problem for a binding that has no variables yet."""
         for plane in self.planes:
             binding.allocate(plane.name, plane.size(binding))
         for each in self.variables:

@@ -191,6 +191,11 @@ class Problem:
         below = [term.total_at(term.residual(u)) for term in self.denominator]
         return total / sum(below) if below else total
 
+    def cache_for(self, terms: Iterable[Term]) -> Cache:
+        """This problem's cache if its factors serve these terms too, and else a new one."""
+        mine, theirs = ([t for t in each if t.is_quadratic] for each in (self.terms, terms))
+        return self.cache if mine == theirs else Cache()
+
     def with_new_cache(self) -> Problem:
         return replace(self, cache=Cache())
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from tsvmopt.language import Problem, Term
-from tsvmopt.language.problem import Cache
 from tsvmopt.losses import Loss
 
 
@@ -19,9 +18,7 @@ def reusing(problem: Problem, earlier: Problem) -> Problem:
     """
     known = {term.name: term for term in earlier.terms}
     terms = tuple(_shared(term, known.get(term.name)) for term in problem.terms)
-    squares = [[term for term in each if term.is_quadratic] for each in (terms, earlier.terms)]
-    cache = earlier.cache if squares[0] == squares[1] else Cache()
-    return replace(problem, terms=terms, cache=cache)
+    return replace(problem, terms=terms, cache=earlier.cache_for(terms))
 
 
 def matching_signs(first: Problem, second: Problem) -> dict[str, int] | None:

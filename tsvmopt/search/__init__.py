@@ -1,1 +1,1 @@
-"""Searches over parameters: paths, grids and tuning."""
+"""Grid searches that solve each distinct problem once, and tuning with no grid."""

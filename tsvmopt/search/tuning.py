@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.language.parameters import is_count
 from tsvmopt.language.subset import Index
+from tsvmopt.search.cv import PathSearchCV, _length, _take, configure
 from tsvmopt.search.tuning_axes import Probe, declared_model
 from tsvmopt.search.tuning_budget import (
     HELD_OUT,
@@ -31,7 +32,6 @@ from tsvmopt.search.tuning_budget import (
 )
 from tsvmopt.search.tuning_choice import choose
 from tsvmopt.templates.degeneracy import DegeneratePlaneWarning
-from tsvmopt.templates.search import PathSearchCV, _length, _take, configure
 
 Grid = dict[str, list[Any]]
 

@@ -25,7 +25,7 @@ from tsvmopt.solvers import SolveError
 from tsvmopt.templates.degeneracy import DegeneratePlaneWarning, extreme_scale
 from tsvmopt.templates.plane_scores import as_data
 from tsvmopt.templates.preparation import prepare
-from tsvmopt.templates.rule import FittedPlanes, SampleInputs
+from tsvmopt.templates.rule import FittedPlanes, Rule, SampleInputs
 from tsvmopt.templates.scheme import Scheme, Solved
 from tsvmopt.templates.solving import Fit, SolveOptions
 from tsvmopt.templates.training import Training
@@ -207,16 +207,7 @@ def checked_parts(model: Estimator) -> tuple[Scheme, Fit]:
 def adopt(model: Estimator, scheme: Scheme, fit: Fit, training: Training, solved: Solved) -> None:
     """Raise or warn on bad statuses, fit the rule, and set the model's fitted attributes."""
     name = fit.declaration.name
-    _check_statuses(solved, fit, training)
-    planes = scheme.planes(solved, training.by_plane[0] if training.by_plane else training)
-    if isinstance(training.features, KernelPerPlane):
-        planes = training.features.placed(planes, scheme.choices(solved))
-    rule_class = scheme.rule_class(fit.rule)
-    degenerate = rule_class.find_degenerate(planes, training)
-    fitted = FittedPlanes(
-        planes, degenerate, solved.solutions, scheme.choices(solved), training, fit
-    )
-    rule = solved.rule or rule_class.fit(fitted)
+    planes, degenerate, rule = planes_and_rule(scheme, fit, training, solved)
     model.__dict__.update(
         features_=training.features.for_prediction(),
         arrangement_=solved.arrangement,
@@ -237,6 +228,22 @@ def adopt(model: Estimator, scheme: Scheme, fit: Fit, training: Training, solved
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
+def planes_and_rule(
+    scheme: Scheme, fit: Fit, training: Training, solved: Solved
+) -> tuple[Vector, np.ndarray, Rule]:
+    """The planes, which of them are degenerate, and the fitted rule."""
+    _check_statuses(solved, fit, training)
+    planes = scheme.planes(solved, training.by_plane[0] if training.by_plane else training)
+    if isinstance(training.features, KernelPerPlane):
+        planes = training.features.placed(planes, scheme.choices(solved))
+    rule_class = scheme.rule_class(fit.rule)
+    degenerate = rule_class.find_degenerate(planes, training)
+    fitted = FittedPlanes(
+        planes, degenerate, solved.solutions, scheme.choices(solved), training, fit
+    )
+    return planes, degenerate, solved.rule or rule_class.fit(fitted)
+
+
 def _check_statuses(solved: Solved, fit: Fit, training: Training) -> None:
     for index, solution in enumerate(solved.solutions):
         if solution.status.certified:
@@ -249,4 +256,4 @@ def _check_statuses(solved: Solved, fit: Fit, training: Training) -> None:
         far_off = fit.options.max_iter is None and solution.error > _FAR_OFF
         if far_off and (cause := extreme_scale(training.rows.features)):
             raise SolveError(f"{report}, because {cause}")
-        warnings.warn(report, ConvergenceWarning, stacklevel=4)
+        warnings.warn(report, ConvergenceWarning, stacklevel=5)

@@ -99,6 +99,13 @@ class PlaneScores:
         return cls(formula.text, {leaf: numbers(given, leaf, size) for leaf in leaves})
 
 
+class GivenScores(PlaneScores):
+    """For values that are scores already."""
+
+    def __call__(self, values: Vector, samples: SampleInputs, mirrored: bool = False) -> Vector:
+        return values.copy(order="K")
+
+
 def plane_constant(leaf: str, fitted: FittedPlanes) -> Vector:
     """A norm, the intercept, an extra variable or a parameter, by functions and planes."""
     planes, features = fitted.planes, fitted.training.features

@@ -92,6 +92,17 @@ class Rule(Saved):
         """`values` has a row for each sample. Classes and clusters are given by position."""
         raise NotImplementedError
 
+    def evidence(self, values: Vector, samples: SampleInputs) -> Vector | None:
+        """All that prediction takes from the planes, if each column comes from one problem alone.
+
+        A search can then mix the columns of several fits, and give them to `on_evidence`.
+        """
+        return None
+
+    def on_evidence(self, degenerate: np.ndarray) -> Self:
+        """The rule that takes `evidence` in place of values, with these planes degenerate."""
+        return self
+
     def faults(self, planes: Vector, degenerate: np.ndarray, training: Training) -> list[str]:
         """The ways in which the fitted model fails to tell its training rows apart."""
         faults, arrangement = [], training.arrangement

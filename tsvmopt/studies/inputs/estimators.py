@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
 
 from tsvmopt.language.parameters import per_plane
 from tsvmopt.models import find_model
+from tsvmopt.search.grid import configure
 from tsvmopt.search.tuning_axes import declared_model
 from tsvmopt.studies.inputs.blocks import BlockRecipe
 from tsvmopt.studies.inputs.data import defining_file
@@ -26,7 +27,6 @@ from tsvmopt.studies.validation import (
     within,
 )
 from tsvmopt.templates.estimator import Estimator, checked_parts
-from tsvmopt.templates.search import configure
 
 MAX_GRID_POINTS = 1_000_000
 

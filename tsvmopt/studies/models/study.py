@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tsvmopt.search.grid import configure
 from tsvmopt.studies.fingerprint import fingerprint
 from tsvmopt.studies.inputs.data import Data
 from tsvmopt.studies.inputs.estimators import Model
@@ -19,7 +20,6 @@ from tsvmopt.studies.models.summary import summarize
 from tsvmopt.studies.models.trials import Conditions, Trial
 from tsvmopt.studies.running.cells import Cell
 from tsvmopt.studies.study import Study
-from tsvmopt.templates.search import configure
 
 MAX_CELLS = 1_000_000
 

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsvmopt.search.grid import configure, follows_paths
+from tsvmopt.search.path import ParameterPath, path_order
 from tsvmopt.search.tuning import Tuned
 from tsvmopt.solvers import Solution, Status
 from tsvmopt.studies.inputs.loaded import LoadedData
@@ -18,8 +20,6 @@ from tsvmopt.studies.inputs.rows import SCALERS, take
 from tsvmopt.studies.inputs.splits import Folds, Split, derive_seed
 from tsvmopt.studies.models.folds import AsClassifier, Fold, FoldRows, Needs
 from tsvmopt.studies.running.cells import describe
-from tsvmopt.templates.path import ParameterPath, follows_paths, path_order
-from tsvmopt.templates.search import configure
 
 CERTIFIED = [status.value for status in Status if status.certified]
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from tsvmopt.search.grid import configure
 from tsvmopt.solvers import Solver
 from tsvmopt.studies.fingerprint import fingerprint
 from tsvmopt.studies.inputs.data import Data
@@ -35,7 +36,6 @@ from tsvmopt.studies.validation import (
     whole,
     within,
 )
-from tsvmopt.templates.search import configure
 
 MAX_TIME_LIMIT = 30 * 24 * 3600
 _SEQUENCES = list | tuple | range | np.ndarray

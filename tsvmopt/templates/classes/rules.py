@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -13,7 +13,13 @@ from tsvmopt.losses import Vector
 from tsvmopt.parts import Record, numbers
 from tsvmopt.templates.classes.labels import NO_PLANE, Classes
 from tsvmopt.templates.degeneracy import flatten_constant
-from tsvmopt.templates.plane_scores import LOWEST_SCORE, PlaneScores, as_data, formula_of
+from tsvmopt.templates.plane_scores import (
+    LOWEST_SCORE,
+    GivenScores,
+    PlaneScores,
+    as_data,
+    formula_of,
+)
 from tsvmopt.templates.rule import FittedPlanes, Rule, SampleInputs
 from tsvmopt.templates.training import Training
 
@@ -61,6 +67,9 @@ class ClassRule(Rule):
     def predict(self, values: Vector, samples: SampleInputs) -> np.ndarray:
         scores = self.scores(values, samples)
         return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+    def on_evidence(self, degenerate: np.ndarray) -> Self:
+        return replace(self, abstaining=degenerate)
 
     def record(self) -> Record:
         return {"abstaining": self.abstaining}
@@ -152,6 +161,13 @@ class BestPlane(ClassRule):
             margins[:, unopposed] = LEAST_MARGIN * np.sign(margins[:, unopposed])
         return margins
 
+    def evidence(self, values: Vector, samples: SampleInputs) -> Vector | None:
+        mirrors = self.classes.in_pairs and NO_PLANE in self.classes.contest_planes[0]
+        return None if mirrors else self.plane_scores(values, samples)
+
+    def on_evidence(self, degenerate: np.ndarray) -> Self:
+        return replace(self, abstaining=degenerate, plane_scores=GivenScores("f(x)", {}))
+
     def record(self) -> Record:
         return super().record() | self.plane_scores.record()
 
@@ -192,6 +208,9 @@ class Sign(ClassRule):
     def deciding_planes(self, planes: Vector) -> Vector:
         first, second = self.classes.contest_planes
         return planes[second] if NO_PLANE in first else planes[first] + planes[second]
+
+    def evidence(self, values: Vector, samples: SampleInputs) -> Vector | None:
+        return values
 
     def margins(self, values: Vector, samples: SampleInputs) -> Vector:
         abstaining = self.abstaining[self.classes.contest_planes[1]]

@@ -51,6 +51,9 @@ class Mean(Rule):
         means = values.reshape(len(values), self.n_outputs, -1).mean(axis=2)
         return means if self.n_outputs > 1 else means[:, 0]
 
+    def evidence(self, values: Vector, samples: SampleInputs) -> Vector:
+        return values
+
     def faults(self, planes: Vector, degenerate: np.ndarray, training: Training) -> list[str]:
         outputs = np.flatnonzero(degenerate.reshape(self.n_outputs, -1)[:, 0])
         which = f" of output {outputs[0]}" if outputs.size and self.n_outputs > 1 else ""

@@ -1,0 +1,153 @@
+"""Convex problems on the same rows, which differ only in their weights, offsets and losses.
+
+Where they differ in the weight of a square, one eigendecomposition whitens them all: in the
+variables that whiten the lightest Hessian, that square's eigenvectors make every Hessian diagonal.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import linalg
+
+from tsvmopt.language import Problem, Term
+from tsvmopt.language.operators import Explicit, Operator
+from tsvmopt.language.subset import dense, scale_rows
+from tsvmopt.losses import Vector
+from tsvmopt.rewrites.whitening import Whitening, whiten
+
+_SPECTRUM_FROM = 5  # weights; an eigendecomposition costs about as much as this many factors
+_WIDEST_RATIO = 1e8  # of the weights, whose product with the rounding unit is the Hessians' error
+_PROPORTIONAL = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Each problem's whitening is `u = T V (scales * v)`, with `T` that of `whitening`."""
+
+    problems: Sequence[Problem]
+    whitening: Whitening
+    gathered: frozenset[int]
+    """The positions of the terms that make the Hessian."""
+    V: Vector | None
+    scales: Vector
+    """A row for each problem."""
+    _rows: dict[int, Vector] = field(default_factory=dict)
+
+    def terms(self, position: int) -> list[Term]:
+        return [problem.terms[position] for problem in self.problems]
+
+    def rows(self, position: int) -> Vector:
+        """`A T V`, for one term."""
+        if position not in self._rows:
+            self._rows[position] = self._rotated(self.problems[0].terms[position].rows)
+        return self._rows[position]
+
+    def gradients(self, G: Vector) -> Vector:
+        """A gradient for each problem, in its whitened variables."""
+        return self._rotated(Explicit(G)) * self.scales
+
+    def to_user(self, points: Vector) -> Vector:
+        points = points * self.scales
+        points = points if self.V is None else points @ self.V.T
+        return np.array([self.whitening.to_user(each) for each in points])
+
+    def _rotated(self, rows: Operator) -> Vector:
+        whitened = dense(self.whitening.rows(rows))
+        return whitened if self.V is None else whitened @ self.V
+
+
+def is_plain(problem: Problem) -> bool:
+    """Whether it can be in a family: convex tables with no constraint, and no kinked penalty."""
+    return problem.convex and all(
+        term.loss.piecewise
+        and not term.loss.constrains
+        and (term.curvature is not None or not term.is_penalty)
+        for term in problem.terms
+    )
+
+
+def outline(problem: Problem) -> Hashable:
+    """Equal for plain problems that `families` can take together."""
+    return tuple(
+        (term.rows, len(term.loss.split.pieces), term.is_quadratic, term.total_weight > 0)
+        for term in problem.terms
+    )
+
+
+def families(problems: Sequence[Problem]) -> Iterator[Family]:
+    """The problems, which have one `outline`, in as few families as pay."""
+    first = problems[0]
+    counts = {
+        at: len({_hessian_key(problem.terms[at]) for problem in problems})
+        for at, term in enumerate(first.terms)
+        if term.is_quadratic
+    }
+    varying = sorted((at for at in counts if counts[at] > 1), key=counts.__getitem__)
+    varying.sort(key=lambda at: first.terms[at].is_penalty)
+    # A square over few rows costs less as rows of the dual than a new factor does.
+    loose = {at for at in varying[:-1] if len(first.terms[at]) < first.size - 1}
+    spectral = varying.pop() if varying and counts[varying[-1]] >= _SPECTRUM_FROM else None
+    fixed = [at for at in varying if at not in loose]
+    for group in grouped(problems, lambda p: tuple(_hessian_key(p.terms[at]) for at in fixed)):
+        yield from _with_spectrum(group, spectral, loose)
+
+
+def grouped(problems: Sequence[Problem], key: Callable[[Problem], Hashable]) -> list[list[Problem]]:
+    groups = defaultdict(list)
+    for problem in problems:
+        groups[key(problem)].append(problem)
+    return list(groups.values())
+
+
+def _hessian_key(term: Term) -> Hashable:
+    weight = term.weight * (term.curvature or 0.0)
+    return weight.tobytes() if isinstance(weight, np.ndarray) else weight
+
+
+def _with_spectrum(
+    problems: list[Problem], spectral: int | None, loose: set[int]
+) -> Iterator[Family]:
+    ratios = np.ones(len(problems))
+    if spectral is not None:
+        ratios = _ratios([problem.terms[spectral] for problem in problems])
+    lightest = problems[int(np.argmin(ratios))]
+    terms = [term for at, term in enumerate(lightest.terms) if at not in loose]
+    whitening = whiten(lightest.with_terms(terms).with_new_cache())
+    if loose and whitening.n_curved < lightest.size:  # only a loose square reaches some variable
+        return
+    gathered = {at for at, term in enumerate(lightest.terms) if term in whitening.factor.gathered}
+    size = whitening.n_curved + len(whitening.flat)
+    if spectral not in gathered:
+        yield Family(problems, whitening, frozenset(gathered), None, np.ones((len(problems), size)))
+    elif ratios.max() <= _WIDEST_RATIO:
+        eigenvalues, V = _spectrum(lightest.terms[spectral], whitening)
+        scales = (1 + np.outer(ratios - 1, eigenvalues)) ** -0.5
+        yield Family(problems, whitening, frozenset(gathered), V, scales)
+    else:
+        for group in grouped(problems, lambda problem: _hessian_key(problem.terms[spectral])):
+            yield from _with_spectrum(group, None, loose)
+
+
+def _ratios(squares: list[Term]) -> Vector:
+    """Each Hessian as a multiple of the lightest; infinite if it is none."""
+    weights = np.array(np.broadcast_arrays(*(t.weight * (t.curvature or 0.0) for t in squares)))
+    weights = weights.reshape(len(squares), -1)
+    totals = weights.sum(axis=1)
+    if not totals.all():
+        return np.ones(len(squares))  # by their outline, none has any weight
+    shares = weights / totals[:, None]
+    alike = (np.abs(shares - shares[0]) <= _PROPORTIONAL * shares[0]).all(axis=1)
+    return np.where(alike, totals / totals.min(), np.inf)
+
+
+def _spectrum(square: Term, whitening: Whitening) -> tuple[Vector, Vector]:
+    """That of its Hessian in the whitened variables. It has no part in the flat ones."""
+    rows = dense(whitening.rows(square.rows))[:, : whitening.n_curved]
+    root = scale_rows(rows, (square.weight * (square.curvature or 0.0)) ** 0.5)
+    eigenvalues, V = linalg.eigh(root.T @ root, overwrite_a=True, driver="evd")
+    n_flat = len(whitening.flat)
+    return np.pad(eigenvalues.clip(0), (0, n_flat)), linalg.block_diag(V, np.eye(n_flat))

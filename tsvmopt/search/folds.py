@@ -1,0 +1,244 @@
+"""Score a grid on folds: every combination of two planes, and more planes one at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, cycle
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+
+from tsvmopt.language.subset import Index
+from tsvmopt.losses import Vector
+from tsvmopt.runtime.memory import require
+from tsvmopt.runtime.progress import progress
+from tsvmopt.search.grid import Point, check_size, in_groups, path_parameters
+from tsvmopt.search.path import ParameterPath, path_order
+from tsvmopt.search.scoring import Judge
+from tsvmopt.search.stored import store_values
+
+_TIE = 1e-12
+
+
+class Fold(NamedTuple):
+    make: Callable[[Mapping[str, Any]], Any]
+    """Gives an unfitted estimator with these parameters."""
+    path: ParameterPath
+    """On the training rows."""
+    judge: Judge
+    error_score: Any = np.nan
+    """The score of a fit that fails, or `"raise"`."""
+
+
+class Scored(NamedTuple):
+    """A point of the grid, and the score of each combination of its settings that was tried."""
+
+    point: Point
+    n_planes: int
+    scores: Vector
+    """By fold and combination."""
+    tried: Index | None = None
+    """`choices`, if the search went plane by plane."""
+
+    @property
+    def choices(self) -> Index:
+        """For each combination, the position in `point.own` that each plane takes."""
+        return _all_choices(self.point, self.n_planes) if self.tried is None else self.tried
+
+    def params(self, combination: int) -> dict[str, Any]:
+        if self.tried is not None:
+            return self.point.params(self.tried[combination].tolist())
+        shape = [len(self.point.own)] * self.n_planes
+        return self.point.params([int(at) for at in np.unravel_index(combination, shape)])
+
+    def best(self) -> int:
+        """The first combination with the greatest mean score."""
+        return int(np.nan_to_num(self.scores.mean(axis=0), nan=-np.inf).argmax())
+
+
+@dataclass
+class Record:
+    """The cost and the failures of the work on one fold. Times are by the position of the point."""
+
+    fit_times: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    score_times: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    n_failed: int = 0
+    first_failure: Exception | None = None
+
+    def add(self, other: Record) -> None:
+        """`other` is of other points."""
+        self.fit_times |= other.fit_times
+        self.score_times |= other.score_times
+        self.n_failed += other.n_failed
+        self.first_failure = self.first_failure or other.first_failure
+
+
+def _share(times: defaultdict[int, float], points: Collection[int], began: float) -> None:
+    each = (perf_counter() - began) / len(points)
+    for at in points:
+        times[at] += each
+
+
+def score_grid(
+    estimator: Any,
+    points: Sequence[Point],
+    folds: Sequence[Callable[[], Fold]],
+    n_planes: int = 1,
+    n_jobs: int | None = None,
+    pre_dispatch: Any = "2*n_jobs",
+) -> tuple[list[Scored], list[Record]]:
+    """A greater score is better. `n_planes` is how many values `tv.per_plane` takes."""
+    check_size(points, n_planes)
+    order = path_order(estimator, [point.shared for point in points])
+    groups = in_groups([points[at].shared for at in order], path_parameters(estimator))
+    batches = [{order[at]: points[order[at]] for at in group} for group in groups]
+    records, scored = [Record() for _ in folds], {}
+    parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as="generator")
+    with progress("search") as show:
+        if n_planes > 2:
+            tasks = (delayed(_by_plane)(batch, folds, n_planes) for batch in batches)
+            for found, parts in parallel(tasks):
+                scored |= found
+                for record, part in zip(records, parts, strict=True):
+                    record.add(part)
+                show(f"{len(scored)} of {len(points)} points")
+            return [scored[at] for at in range(len(points))], records
+
+        counts = [len(point.own) ** n_planes for point in points]
+        require(8 * (len(folds) + 2) * sum(counts), f"a table of {sum(counts):,} combinations")
+        tables, done = [np.empty((len(folds), count)) for count in counts], [0]
+
+        def report(count: int) -> None:
+            done[0] += count
+            show(f"{done[0] / (len(folds) * len(points)):.0%}")
+
+        here = report if effective_n_jobs(n_jobs) == 1 else None
+        tasks = (delayed(_on_fold)(batches, fold, n_planes, here) for fold in folds)
+        for index, (rows, part) in enumerate(parallel(tasks)):
+            for at, row in rows.items():
+                tables[at][index] = row
+            records[index] = part
+            report(0 if here else len(points))
+    return [Scored(*each) for each in zip(points, cycle([n_planes]), tables)], records
+
+
+def _all_choices(point: Point, n_planes: int) -> Index:
+    return np.indices([len(point.own)] * n_planes).reshape(n_planes, -1).T
+
+
+def _on_fold(
+    batches: Sequence[Mapping[int, Point]],
+    make_fold: Callable[[], Fold],
+    n_planes: int,
+    report: Callable[[int], None] | None,
+) -> tuple[dict[int, Vector], Record]:
+    fold, record, rows = make_fold(), Record(), {}
+    for batch in batches:
+        solved = _SolvedBatch(fold, batch, record)
+        for at, row in solved.all_scores(n_planes):
+            rows[at] = row
+            if report:
+                report(1)
+    return rows, record
+
+
+def _by_plane(
+    batch: Mapping[int, Point], folds: Sequence[Callable[[], Fold]], n_planes: int
+) -> tuple[dict[int, Scored], list[Record]]:
+    """From the best shared setting, each plane in turn takes its best, until none gains."""
+    solved, found = [_SolvedBatch(make_fold(), batch, Record()) for make_fold in folds], {}
+    for at, point in batch.items():
+        every = np.arange(len(point.own))
+        trials = np.repeat(every[:, None], n_planes, axis=1)
+        tried: list[Index] = []
+        tables: list[Vector] = []
+        best, greatest, unchanged = trials[0], -np.inf, 0
+        for plane in cycle(range(n_planes)):
+            tried.append(trials)
+            tables.append(np.array([each.scores(at, trials) for each in solved]))
+            means = np.nan_to_num(tables[-1].mean(axis=0), nan=-np.inf)
+            unchanged += len(tried) > 1
+            if means.max() > greatest + _TIE * abs(means.max()):
+                best, greatest, unchanged = trials[means.argmax()], means.max(), len(tried) > 1
+            if unchanged == n_planes or len(every) == 1:
+                break
+            trials = np.tile(best, (len(every) - 1, 1))
+            trials[:, plane] = np.delete(every, best[plane])
+        choices, first = np.unique(np.concatenate(tried), axis=0, return_index=True)
+        order = np.argsort(first)
+        found[at] = Scored(point, n_planes, np.hstack(tables)[:, first[order]], choices[order])
+    return found, [each.record for each in solved]
+
+
+class _SolvedBatch:
+    """Points that share their features, on one fold."""
+
+    def __init__(self, fold: Fold, batch: Mapping[int, Point], record: Record) -> None:
+        self.fold, self.batch, self.record, self.estimator = fold, batch, record, fold.make({})
+        began, counts = perf_counter(), [len(point.own) for point in batch.values()]
+        self.starts = dict(zip(batch, accumulate(counts, initial=0), strict=False))
+        self.stored = None
+        if fold.judge.takes_stand_ins:
+            settings = [each for point in batch.values() for each in point.settings()]
+            self.stored = store_values(fold.make, fold.path, fold.judge.X, settings)
+            fold.path.forget()
+        _share(record.fit_times, batch, began)
+
+    def all_scores(self, n_planes: int) -> Iterator[tuple[int, Vector]]:
+        """Points with one setting are scored together, as each call has its overhead."""
+        single = [at for at, point in self.batch.items() if len(point.own) == 1]
+        if single and self.stored:
+            scores = self._scores(np.array(single), np.zeros((len(single), n_planes), np.intp))
+            yield from zip(single, scores[:, None], strict=True)
+        for at, point in self.batch.items():
+            if len(point.own) > 1 or not self.stored:
+                yield at, self.scores(at, _all_choices(point, n_planes))
+
+    def scores(self, at: int, choices: Index) -> Vector:
+        return self._scores(np.full(len(choices), at), choices)
+
+    def _scores(self, points: Index, choices: Index) -> Vector:
+        scores, stored = np.empty(len(points)), self.stored
+        known = np.zeros(len(points), bool)
+
+        def fitted(index: int) -> Any:
+            point = self.batch[points[index]]
+            model = self.fold.make(point.params(choices[index].tolist()))
+            return self.fold.path.fit(model, remember=len(point.own) > 1)
+
+        if stored and choices.shape[1] in (1, stored.layout.n_planes):
+            began, (distinct, inverse) = perf_counter(), np.unique(points, return_inverse=True)
+            settings = choices + np.array([self.starts[at] for at in distinct])[inverse, None]
+            known = stored.known[settings].all(axis=1)
+            rows = np.flatnonzero(known)
+            settings = np.broadcast_to(settings[rows], (len(rows), stored.layout.n_planes))
+            for part, outputs in stored.mixed(settings):
+                at = rows[part]
+                scores[at] = self.fold.judge.scores(
+                    outputs, self.estimator, lambda index, at=at: fitted(at[index])
+                )
+            _share(self.record.score_times, distinct.tolist(), began)
+        for index in np.flatnonzero(~known).tolist():
+            scores[index] = self._score_alone(int(points[index]), lambda index=index: fitted(index))
+        return scores
+
+    def _score_alone(self, at: int, fit: Callable[[], Any]) -> float:
+        began, record = perf_counter(), self.record
+        try:
+            model = fit()
+        except Exception as error:
+            if self.fold.error_score == "raise":
+                raise
+            record.n_failed += 1
+            record.first_failure = record.first_failure or error
+            return self.fold.error_score
+        finally:
+            record.fit_times[at] += (fitted := perf_counter()) - began
+        score = self.fold.judge.of_model(model)
+        record.score_times[at] += perf_counter() - fitted
+        return score
