@@ -29,10 +29,11 @@ from tsvmopt.certificate.scales import (
 )
 from tsvmopt.certificate.tolerances import BALANCED, CANCELLING, SOLVE_ROUNDING, ZERO_OBJECTIVE
 from tsvmopt.language import Problem, Term
+from tsvmopt.language.subset import Index, select
 from tsvmopt.losses import Vector
 from tsvmopt.rewrites.kernel_form import kernel_form
 from tsvmopt.rewrites.offsets import without_offsets
-from tsvmopt.rewrites.whitening import whiten
+from tsvmopt.rewrites.whitening import Whitening, whiten
 
 
 def certify(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> Certificate:
@@ -63,51 +64,70 @@ def _without_gap(found: Certificate) -> Certificate:
 def _measure(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> Certificate:
     whitening = whiten(problem)
     r = {term: term.residual(u) for term in problem.terms}
-    near = {term: near_residual(term, u) for term in problem.terms}
-    totals = {term: term.total_at(r[term]) for term in problem.terms}
+    totals = {term: term.total_at(r[term]) for term in r}
     above_level = sum(totals.values())
-    totals |= {term: term.total_at(near[term]) for term in near if near[term] is not r[term]}
+    near = {term: each for term in r if (each := near_residual(term, u)) is not r[term]}
+    for term, each in near.items():
+        totals[term] = term.total_at(each)
     objective, scale = problem.level + above_level, objective_size(problem, u, totals)
-    outside = {term: violations(problem, term, u) for term in problem.terms if term.loss.constrains}
-    broken = (infeasibilities(problem, term, u) for term, by in outside.items() if by.any())
-    feasibility = float(max((each.max() for each in broken), default=0.0))
 
     given = {
-        term: _given(term, multipliers.get(term.name), r[term], near[term])
-        for term in problem.terms
+        term: _given(term, multipliers.get(term.name), r[term], near.get(term))
+        for term in r
         if term not in whitening.factor.gathered
     }
-    repaired = repair(whitening, given, r, far_rows=any(near[t] is not r[t] for t in r))
+    repaired = repair(whitening, given, r, far_rows=bool(near))
     chosen = given if repaired is None else repaired
-    y = {term: chosen[term] if term in chosen else _slopes(term, r[term]) for term in problem.terms}
+    y = {term: chosen[term] if term in chosen else _slopes(term, r[term]) for term in r}
     named = {term.name: values for term, values in y.items()}
+    feasibility, gained = _constraint_errors(problem, u, y)
 
-    term_gradients = [term.rows.adjoint(values) for term, values in y.items()]
-    stationarity = length(imbalances(problem, u, term_gradients, scale, sampled_units(problem)))
-    gap, residuals = inf, Residuals(stationarity, feasibility)
+    gradients = [term.rows.adjoint(values) for term, values in y.items()]
+    stationarity = length(imbalances(problem, u, gradients, scale, sampled_units(problem)))
     if not isfinite(scale):
-        return Certificate(objective, -inf, inf, residuals, named)
+        return Certificate(objective, -inf, inf, Residuals(stationarity, feasibility), named)
 
+    gap = complementarity = dual_feasibility = inf
     if repaired is not None:
         # The gap is summed from its non-negative parts, so that no large values cancel.
-        slackness = sum(_slackness(term, y[term], r[term], near[term]) for term in repaired)
-        whitened = whitening.gradient(sum(term_gradients[1:], term_gradients[0]))
-        curved, flat = whitened[: whitening.n_curved], whitened[whitening.n_curved :]
-        gap = slackness + float(curved @ curved) / 2
-        gap += abs(float(flat @ (u[whitening.flat] / whitening.flat_scale)))
+        slackness = sum(_slackness(term, y[term], r[term], near.get(term)) for term in repaired)
+        gap = slackness + _imbalance_cost(whitening, u, sum(gradients[1:], gradients[0]))
         gap = gap if isfinite(gap) else inf
-        moved = sum(length(repaired[term] - given[term]) for term in given)
-        size = max(sum(map(length, given.values())), sum(map(length, y.values())))
-        residuals = residuals._replace(
-            complementarity=relative(abs(slackness), scale), dual_feasibility=relative(moved, size)
-        )
+        complementarity, dual_feasibility = relative(abs(slackness), scale), _moved(given, y)
     if gap > above_level and _never_negative(problem):
         gap = above_level
 
     # What a violation gains lowers the gap, and must not make up for an error elsewhere.
-    gained = sum(float(np.abs(y[term]) @ by) for term, by in outside.items())
     error = relative(abs(gap + gained) + gained + gap_rounding(problem, u, y), scale)
+    residuals = Residuals(stationarity, feasibility, complementarity, dual_feasibility)
     return Certificate(objective, objective - gap, error, residuals, named, scale, gap)
+
+
+def _constraint_errors(problem: Problem, u: Vector, y: dict[Term, Vector]) -> tuple[float, float]:
+    """The worst relative violation, and by how much the violations can lower the objective."""
+    worst, gained = [], 0.0
+    for term in problem.terms:
+        if term.loss.constrains:
+            violation = violations(problem, term, u)
+            gained += float(np.abs(y[term]) @ violation)
+            if violation.any():
+                worst.append(float(infeasibilities(problem, term, u).max()))
+    return max(worst, default=0.0), gained
+
+
+def _imbalance_cost(whitening: Whitening, u: Vector, gradient: Vector) -> float:
+    """The part of the gap that is due to the Lagrangian's gradient."""
+    whitened = whitening.gradient(gradient)
+    curved, flat = whitened[: whitening.n_curved], whitened[whitening.n_curved :]
+    of_flat = float(flat @ (u[whitening.flat] / whitening.flat_scale)) if len(flat) else 0.0
+    return float(curved.dot(curved)) / 2 + abs(of_flat)
+
+
+def _moved(given: dict[Term, Vector], y: dict[Term, Vector]) -> float:
+    """How far the repair moved the multipliers, relative to their size."""
+    if not (moved := sum(length(y[term] - given[term]) for term in given)):
+        return 0.0
+    return relative(moved, max(sum(map(length, given.values())), sum(map(length, y.values()))))
 
 
 def _never_negative(problem: Problem) -> bool:
@@ -134,19 +154,24 @@ def _is_zero_optimum(problem: Problem, u: Vector, found: Certificate) -> bool:
     return bool(abs(found.excess) <= found.scale + 2 * rounded + imbalance**2)
 
 
-def _slopes(term: Term, r: Vector) -> Vector:
-    return term.weight * term.loss.subgradient(r)
+def _slopes(term: Term, r: Vector, rows: Index | slice = slice(None)) -> Vector:
+    return select(term.weight, rows) * term.loss.subgradient(r[rows])
 
 
-def _given(term: Term, y: Vector | None, r: Vector, near: Vector) -> Vector:
+def _given(term: Term, y: Vector | None, r: Vector, near: Vector | None) -> Vector:
     """The solver's multipliers, except that a far-off row takes its slope."""
     if y is None:
         return _slopes(term, r)
-    return y if near is r else np.where(near == r, y, _slopes(term, r))
+    if near is not None:
+        y, far = np.array(y, dtype=float), np.flatnonzero(near != r)
+        y[far] = _slopes(term, r, far)
+    return y
 
 
-def _slackness(term: Term, y: Vector, r: Vector, near: Vector) -> float:
+def _slackness(term: Term, y: Vector, r: Vector, near: Vector | None) -> float:
     """A row whose multiplier is its tail's slope has the same gap, zero, all along that tail."""
-    if near is not r:
-        r = np.where(np.abs(y - _slopes(term, r)) <= SOLVE_ROUNDING * np.abs(y), near, r)
+    if near is not None:
+        r, far = r.copy(), np.flatnonzero(near != r)
+        on_tail = far[np.abs(y[far] - _slopes(term, r, far)) <= SOLVE_ROUNDING * np.abs(y[far])]
+        r[on_tail] = near[on_tail]
     return term.loss.fenchel_gap(r, y, term.weight)

@@ -27,7 +27,7 @@ _SAMPLED_ROWS = 2048
 
 
 def length(x: Vector) -> float:
-    return sqrt(x @ x)
+    return sqrt(x.dot(x))
 
 
 def units(problem: Problem) -> Vector:
@@ -39,10 +39,12 @@ def sampled_units(problem: Problem) -> Vector:
     """An estimate of `units` that needs no pass over many dense rows. It decides no status."""
     squares = np.zeros(problem.size)
     for term in problem.terms:
-        step = 1 if term.rows.sparse else 1 + len(term) // _SAMPLED_ROWS
-        rows = term.rows.take(slice(None, None, step)) if step > 1 else term.rows
-        squares += step * rows.column_squares()
-    return np.sqrt(np.where(squares > 0, squares, 1.0))
+        if (step := 1 + len(term) // _SAMPLED_ROWS) == 1 or term.rows.sparse:
+            squares += term.rows.column_squares()
+        else:
+            squares += step * term.rows.take(slice(None, None, step)).column_squares()
+    squares[squares == 0] = 1.0
+    return np.sqrt(squares)
 
 
 def near_residual(term: Term, u: Vector) -> Vector:
@@ -64,9 +66,11 @@ def near_residual(term: Term, u: Vector) -> Vector:
     cap = FAR * (
         min(most, typical + spread) if most > LOST_IN_ROUNDING * spread else EXACT_FIT * spread
     )
-    pulled = np.clip(r, -cap, cap)
-    straight = term.loss.subgradient(pulled) == term.loss.subgradient(r)
-    return np.where(straight, pulled, r)
+    far = np.flatnonzero(np.abs(r) > cap)
+    capped, near = np.copysign(cap, r[far]), r.copy()
+    straight = term.loss.subgradient(capped) == term.loss.subgradient(r[far])
+    near[far[straight]] = capped[straight]
+    return near
 
 
 def objective_size(problem: Problem, u: Vector, totals: dict[Term, float] | None = None) -> float:
@@ -77,6 +81,8 @@ def objective_size(problem: Problem, u: Vector, totals: dict[Term, float] | None
     totals = totals or {term: term.total_at(near_residual(term, u)) for term in problem.terms}
     linear = [term for term in totals if term.is_linear]
     size = sum(abs(total) for term, total in totals.items() if not term.is_linear)
+    if not linear:
+        return size
     value = sum(totals[term] for term in linear)
     value = min(abs(value), abs(value - sum(term.total_at(term.offset) for term in linear)))
     if value > size:

@@ -22,6 +22,7 @@ from tsvmopt.rewrites.offsets import middle
 _NOT_ZERO = 1e-150
 _EVERY_SIDE_UP_TO = 6
 _SAMPLED_DIRECTIONS = 4
+_SAMPLED_ROWS = 255
 
 
 def magnitude(problem: Problem, u: Vector) -> float:
@@ -102,9 +103,10 @@ def rows_on_concave_kinks(split: DCSplit, u: Vector) -> Iterator[tuple[Operator,
     """For each term that has any, those rows and the distance that counts as being on a kink."""
     for term in (*split.subtracted, *split.reverse_convex):
         r = term.residual(u)
-        if not len(r):
+        if not (len(r) and term.loss.kinked):
             continue
-        rounding = middle(residual_rounding(split.problem, term, u))
+        sample = term.take(np.arange(0, len(r), 1 + len(r) // _SAMPLED_ROWS))
+        rounding = middle(residual_rounding(split.problem, sample, u))
         near = ON_KINK * (middle(np.abs(r)) or float(np.abs(r).mean())) + rounding or _NOT_ZERO
         rows = np.flatnonzero(term.loss.at_kink(r, near) & (np.asarray(term.weight) > 0))
         if rows.size:

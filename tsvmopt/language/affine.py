@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from math import isfinite
-from numbers import Real
 from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
@@ -34,7 +33,7 @@ class Bound(NamedTuple):
 def per_row(quantity: Any, binding: Binding, n_rows: int, where: object) -> Weight:
     """A constant as one finite number, or as one for each of `n_rows` rows."""
     value = evaluate(quantity, binding)
-    if isinstance(value, Real) and isfinite(value):
+    if isinstance(value, float | int) and isfinite(value):
         return float(value)
     value = np.asarray(value, dtype=float)
     if value.ndim > 1 or (n_rows != 1 and value.size not in (1, n_rows)):
@@ -263,7 +262,9 @@ class Scaled(Wrapper):
 
     def bind(self, binding: Binding) -> Bound:
         rows, offset, factor = self._bind_with(self.factor, binding)
-        return Bound(rows.scaled(factor), offset * factor)
+        # A zero stays one number, so that the margin in `1 - y * f` is not taken for a target.
+        is_zero = not (isinstance(offset, np.ndarray) or offset)
+        return Bound(rows.scaled(factor), 0.0 if is_zero else offset * factor)
 
     def __str__(self) -> str:
         return f"{show(self.factor, True)} * {show(self.inner, True)}".replace("-1 * ", "-")

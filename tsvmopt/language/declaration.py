@@ -5,8 +5,9 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from tsvmopt.language.affine import Variable
@@ -125,7 +126,7 @@ class Trace:
             binding.allocate(each.name, size)
         extra: list[Any] = [each for each in self.planes if isinstance(each.on, str)]
         variables = {each.name: binding.layout[each.name] for each in (*extra, *self.variables)}
-        return replace(self.objective.bind(binding, variables), source=(self, binding))
+        return self.objective.bind(binding, variables, source=(self, binding))
 
 
 class Declaration:
@@ -179,14 +180,17 @@ class Declaration:
     def defaults(self) -> dict[str, Any]:
         return {name: spec.default for name, spec in self.parameters.items()}
 
+    @cached_property
+    def _shaping(self) -> dict[str, Any]:
+        return {name: spec.default for name, spec in self.parameters.items() if not spec.symbolic}
+
     def check(self, params: Mapping[str, Any]) -> None:
         for name, spec in self.parameters.items():
             spec.check(params[name])
 
     def trace(self, params: Mapping[str, Any] | None = None, side: int = -1) -> Trace:
         """The objective in symbols. Of `params`, only those that shape the model are read."""
-        params = {**self.defaults, **(params or {})}
-        shape = {name: params[name] for name, spec in self.parameters.items() if not spec.symbolic}
+        shape = {name: (params or {}).get(name, default) for name, default in self._shaping.items()}
         if not all(isinstance(value, str | int | float | None) for value in shape.values()):
             return self._trace(shape, side)
         key = (side, *shape.values())

@@ -97,7 +97,7 @@ class DeclaredTerm(Node):
             return float(quantity)
         with np.errstate(divide="ignore", invalid="ignore"):
             value = evaluate(quantity, binding)
-        if np.ndim(value):
+        if not isinstance(value, float) and np.ndim(value):
             raise DeclarationError(
                 f"in {self}, {show(quantity)} must be one number; a weight for each row goes "
                 "inside the loss, as weights=..."
@@ -260,6 +260,11 @@ class Objective(Node):
 
     def named_terms(self) -> Iterator[tuple[str, DeclaredTerm]]:
         """Each term with its name: the given one, or its loss's, numbered if that is taken."""
+        return zip(self._names, self.terms, strict=True)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        names = []
         taken = Counter(term.name for term in self.terms if term.name is not None)
         for name, count in taken.items():
             if count > 1:
@@ -270,7 +275,8 @@ class Objective(Node):
                 number += 1
                 name = f"{term.family.name}_{number}"
             taken[name] = 1
-            yield name, term
+            names.append(name)
+        return names
 
     def check(self, binding: Binding) -> None:
         """Refuse whatever is already wrong without the data."""
@@ -280,7 +286,7 @@ class Objective(Node):
             if all(map(_needs_only_parameters, term.arguments)):
                 term.loss(binding)
 
-    def bind(self, binding: Binding, variables: Mapping[str, slice]) -> Problem:
+    def bind(self, binding: Binding, variables: Mapping[str, slice], source: Any = None) -> Problem:
         constant, terms = float(evaluate(self.constant, binding)), []
         declared_size = binding.size
         empty = {name for name, block in binding.blocks.items() if not len(block)}
@@ -298,7 +304,7 @@ class Objective(Node):
                 constant += term.total_at(term.offset)
                 term = replace(term, offset=0.0)
             terms.append(term)
-        return Problem(tuple(terms), binding.size, constant, {**variables, **added})
+        return Problem(tuple(terms), binding.size, constant, {**variables, **added}, source)
 
 
 def _needs_only_parameters(quantity: Any) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import iadd
 from typing import Any
 
@@ -17,9 +17,10 @@ from tsvmopt.losses import Vector, Weight
 
 _FEW_COLUMNS = 32
 _FILL = 4
+_SMALL = 1 << 14  # entries, up to which a product costs less than the calls that avoid a copy
 
 
-class Operator(ABC):
+class Operator:  # not an ABC, whose isinstance is several times slower
     """A matrix `A` that is formed only on request."""
 
     @property
@@ -63,8 +64,10 @@ class Operator(ABC):
 
     def equals(self, other: Operator) -> bool:
         """Whether the two are built alike from the same numbers."""
-        mine, theirs = vars(self).values(), vars(other).values()
-        return type(self) is type(other) and all(map(_equal, mine, theirs))
+        names = getattr(self, "__dataclass_fields__", vars(self))
+        return type(self) is type(other) and all(
+            _equal(vars(self)[k], vars(other)[k]) for k in names
+        )
 
     def array(self) -> Vector:
         """`A` as a dense array, which the caller must not change."""
@@ -86,7 +89,7 @@ class Operator(ABC):
         """The sum of squares down each column."""
         total = np.zeros(self.shape[1])
         for _, block in self.blocks():
-            total += (block * block).sum(axis=0)
+            total += _column_squares(block)
         return total
 
     def column_magnitudes(self, rows: slice) -> Vector:
@@ -134,6 +137,9 @@ class Explicit(Operator):
 
     def matrix(self) -> Matrix:
         return self.entries
+
+    def column_squares(self) -> Vector:
+        return _column_squares(self.entries)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +203,7 @@ class Picks(Operator):
         return np.diag(self.diagonal(weight))
 
     def column_squares(self) -> Vector:
-        return self.diagonal(1.0)
+        return self.adjoint(self.factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,6 +240,8 @@ class DataRows(Operator):
         return bool(added > _FILL * self.samples.matrix().nnz)
 
     def __matmul__(self, u: Vector) -> Vector:
+        if self._small is not None:
+            return self._small.dot(u)
         w = np.zeros(self.samples.shape[1])
         for span, factor in self._spans():
             w += factor * u[span]
@@ -241,6 +249,8 @@ class DataRows(Operator):
         return r if self.uniform else r * self.row_factor
 
     def adjoint(self, y: Vector) -> Vector:
+        if self._small is not None:
+            return y.dot(self._small)
         y = y if self.uniform else y * self.row_factor
         total, moment = self.common * y.sum(), self.samples.adjoint(y)
         for span, factor in self._spans():
@@ -258,7 +268,7 @@ class DataRows(Operator):
         return DataRows(self.samples, planes, self.common * factor, self.row_factor)
 
     def matrix(self) -> Matrix:
-        return self._assemble(self.samples.matrix(), np.arange(self.shape[1]))
+        return self._assemble(self.samples.matrix()) if self._small is None else self._small.copy()
 
     def widened(self, extra: int) -> DataRows:
         return replace(self, common=np.pad(self.common, (0, extra)))
@@ -269,6 +279,8 @@ class DataRows(Operator):
         return ((rows, self.take(rows).array()) for rows in chunks(*self.shape, least))
 
     def column_squares(self) -> Vector:
+        if self._small is not None:
+            return _column_squares(self._small)
         if plain := self._plain_span():
             squares = self.shape[0] * self.common**2
             squares[plain[0]] = plain[1] ** 2 * self.samples.column_squares
@@ -283,6 +295,9 @@ class DataRows(Operator):
         return np.bincount(data.col, stored, self.shape[1]) + absent.clip(0) * self.common**2
 
     def column_magnitudes(self, rows: slice) -> Vector:
+        if self._small is not None:
+            sample = np.abs(self._small[rows])
+            return sample.sum(axis=0) / (len(sample) or 1)
         if not (plain := self._plain_span()):
             return super().column_magnitudes(rows)
         data, means = self.samples.sample(rows), np.abs(self.common)
@@ -291,12 +306,17 @@ class DataRows(Operator):
         return means
 
     def columns(self, columns: Index) -> Operator:
+        if self._small is not None:
+            return Explicit(self._small[:, columns])
         n_features = self.samples.shape[1]
         wanted = [columns - start for start, _ in self.planes]
         features = np.unique(np.concatenate([w[(w >= 0) & (w < n_features)] for w in wanted]))
-        return Explicit(self._assemble(self.samples.columns(features), columns, features))
+        return Explicit(self._placed(self.samples.columns(features), columns, features))
 
     def gram(self, weight: Weight) -> Vector:
+        if self._small is not None:
+            root = scale_rows(self._small, weight**0.5)
+            return root.T.dot(root)
         spans = self._spans()
         # A row that is centred by `common` must be centred before it is squared, or digits cancel.
         if self.sparse or any(self.common[span].any() for span, _ in spans):
@@ -316,9 +336,22 @@ class DataRows(Operator):
         whole[:, shared] += cross.T
         return whole
 
+    @cached_property
+    def _small(self) -> Vector | None:
+        """The matrix, if it is small and its data are a dense array."""
+        if self.samples.shape[0] * len(self.common) > _SMALL or not isinstance(
+            self.samples.data, np.ndarray
+        ):
+            return None
+        return self._assemble(self.samples.matrix())
+
     def _plain_span(self) -> tuple[slice, float] | None:
-        """Where the data's columns lie and their factor, if they are dense and only scaled."""
-        if len(self.planes) != 1 or self.sparse or not self.uniform:
+        """Where dense data's columns lie and their factor, if rows are only scaled or negated."""
+        if (
+            len(self.planes) != 1
+            or self.sparse
+            or not (self.uniform or np.all(np.abs(self.row_factor) == 1))
+        ):
             return None
         [(span, factor)] = self._spans()
         return None if np.count_nonzero(self.common[span]) else (span, factor)
@@ -327,22 +360,25 @@ class DataRows(Operator):
         n_features = self.samples.shape[1]
         return [(slice(start, start + n_features), factor) for start, factor in self.planes]
 
-    def _assemble(self, data: Matrix, columns: Index, features: Index | None = None) -> Matrix:
-        """The given columns of the matrix, from the data's columns `features`, or from all."""
-        common = self.common[columns]
-        if features is None and not self.sparse:
-            entries = np.empty(self.shape)
-            if self.planes == ((0, 1.0),) and not common[: data.shape[1]].any():
-                entries[:, : data.shape[1]], entries[:, data.shape[1] :] = (
-                    data,
-                    common[data.shape[1] :],
-                )
-                return scale_rows(entries, self.row_factor)
-            entries[:] = common
+    def _assemble(self, data: Matrix) -> Matrix:
+        """The matrix, from the samples' rows."""
+        width = data.shape[1]
+        if self.sparse:
+            return self._placed(data, np.arange(self.shape[1]), np.arange(width))
+        entries = np.empty(self.shape)
+        if self.planes == ((0, 1.0),) and not np.count_nonzero(self.common[:width]):
+            entries[:, :width], entries[:, width:] = data, self.common[width:]
+        else:
+            entries[:] = self.common
             for span, factor in self._spans():
                 entries[:, span] += data if factor == 1 else factor * data
-            return scale_rows(entries, self.row_factor)
-        features = np.arange(data.shape[1]) if features is None else features
+        if not self.uniform:
+            entries *= np.reshape(self.row_factor, (-1, 1))
+        return entries
+
+    def _placed(self, data: Matrix, columns: Index, features: Index) -> Matrix:
+        """Some columns of the matrix, from the data's columns `features`."""
+        common = self.common[columns]
         placement = sum(
             Picks(features + start, np.full(len(features), factor), self.shape[1]).matrix()
             for start, factor in self.planes
@@ -352,6 +388,10 @@ class DataRows(Operator):
             ones = sparse.csr_array(np.ones((self.shape[0], 1)))
             common = ones @ sparse.csr_array(common[None])
         return scale_rows(entries + common, self.row_factor)
+
+
+def _column_squares(A: Matrix) -> Vector:
+    return np.einsum("ij,ij->j", A, A) if isinstance(A, np.ndarray) else (A * A).sum(axis=0)
 
 
 def _equal(left: Any, right: Any) -> bool:

@@ -30,9 +30,21 @@ class Term:
     """The term as it was declared, for messages."""
     _last: tuple[bytes, Vector] | None = field(default=None, init=False, repr=False)
     _length: int = field(init=False, repr=False)
+    is_quadratic: bool = field(init=False, repr=False)
+    is_linear: bool = field(init=False, repr=False)
+    is_penalty: bool = field(init=False, repr=False)
+    """Whether the rows pick variables rather than mix them."""
+    total_weight: float = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_length", self.rows.shape[0])
+        length, weight = self.rows.shape[0], self.weight
+        vars(self).update(
+            _length=length,
+            is_quadratic=(self.loss.curvature or 0) > 0,
+            is_linear=self.loss.curvature == 0,
+            is_penalty=type(self.rows) is Picks,
+            total_weight=float(weight.sum()) if isinstance(weight, np.ndarray) else weight * length,
+        )
 
     def __len__(self) -> int:
         return self._length
@@ -44,24 +56,6 @@ class Term:
     def curvature(self) -> float | None:
         """The loss's second derivative, if it is a plain polynomial."""
         return self.loss.curvature
-
-    @property
-    def is_quadratic(self) -> bool:
-        return (self.curvature or 0) > 0
-
-    @property
-    def is_linear(self) -> bool:
-        return self.curvature == 0
-
-    @property
-    def is_penalty(self) -> bool:
-        """Whether the rows pick variables rather than mix them."""
-        return type(self.rows) is Picks
-
-    @property
-    def total_weight(self) -> float:
-        weight = self.weight
-        return float(weight.sum()) if isinstance(weight, np.ndarray) else weight * len(self)
 
     @property
     def sample(self) -> Operator:
@@ -76,7 +70,7 @@ class Term:
         """About the size of the products that a row of `A u` adds up, from a sample of them."""
         if isinstance(self.rows, Picks):
             return float(np.abs(self.rows @ u).max(initial=0.0))
-        return float(self.rows.column_magnitudes(self.sample_index) @ np.abs(u))
+        return float(self.rows.column_magnitudes(self.sample_index).dot(np.abs(u)))
 
     def residual(self, u: Vector) -> Vector:
         """`A u + offset`, read-only. The last is kept, since solver and certificate both ask."""
@@ -84,9 +78,10 @@ class Term:
         if last is not None and last[0] == key:
             return last[1]
         r = self.rows @ u
-        r += self.offset
-        r.flags.writeable = False
-        object.__setattr__(self, "_last", (key, r))
+        if isinstance(self.offset, np.ndarray) or self.offset:
+            r += self.offset
+        r.setflags(write=False)
+        vars(self)["_last"] = key, r
         return r
 
     def total_at(self, r: Weight) -> float:
@@ -123,7 +118,7 @@ class Cache:
         """The `kind` for these terms. Only the `keep` that were last asked for are kept."""
         values = self._values.setdefault(kind, {})
         value = values[terms] = values.pop(terms) if terms in values else make()
-        for old in list(values)[:-keep]:
+        for old in list(values)[:-keep] if len(values) > keep else ():
             values.pop(old, None)
         return value
 
@@ -154,7 +149,7 @@ class Problem:
 
     @property
     def n_coef(self) -> int:
-        return min((span.start for span in self.variables.values()), default=self.size)
+        return min(span.start for span in self.variables.values()) if self.variables else self.size
 
     @property
     def is_ratio(self) -> bool:

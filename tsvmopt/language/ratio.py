@@ -43,7 +43,7 @@ class HomogeneousRatio(_Quotient):
         super().check(binding)
         self.denominator.check(binding)
 
-    def bind(self, binding: Binding, variables: Mapping[str, slice]) -> Problem:
+    def bind(self, binding: Binding, variables: Mapping[str, slice], source: Any = None) -> Problem:
         degrees: dict[int, Term] = {}
         for declared in (*self.terms[:-1], *self.denominator.terms):
             term = declared.bind(binding, "")
@@ -59,7 +59,7 @@ class HomogeneousRatio(_Quotient):
                 f"in a ratio, {degrees[1]} scales as the plane and {degrees[2]} as its square, so "
                 "the ratio depends on the scale; use tv.norm in place of tv.square"
             )
-        return super().bind(binding, variables)
+        return super().bind(binding, variables, source)
 
 
 @node
@@ -74,7 +74,7 @@ class Ratio(_Quotient):
     def check(self, binding: Binding) -> None:
         self.denominator.check(binding)
 
-    def bind(self, binding: Binding, variables: Mapping[str, slice]) -> Problem:
+    def bind(self, binding: Binding, variables: Mapping[str, slice], source: Any = None) -> Problem:
         terms = tuple(_bind_signed(term, binding, name) for name, term in self.named_terms())
         below = self.denominator.bind(binding, variables).terms
         for term in (*terms, *below):
@@ -83,7 +83,7 @@ class Ratio(_Quotient):
                     f"the term {term} has an offset, so the ratio is not an eigenproblem; "
                     "remove the offset, or declare a sum of losses"
                 )
-        return Problem(terms, binding.size, 0.0, variables, denominator=below)
+        return Problem(terms, binding.size, 0.0, variables, source, denominator=below)
 
 
 def _bind_signed(declared: DeclaredTerm, binding: Binding, name: str) -> Term:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,6 +133,10 @@ class Loss(ABC):
     def excess(self, r: Vector) -> float:
         """By how much a constraint that is not convex fails. `subgradient` is a slope of this."""
         raise self._lacks("excess")
+
+    def piece_index(self, r: Vector, side: Literal["left", "right"] = "right") -> np.ndarray:
+        """The piece of a table that each `r` is on. At a knot, it is the one on that `side`."""
+        raise self._lacks("pieces")
 
     def curvature_at(self, r: Vector) -> Vector:
         raise self._lacks("second derivative")

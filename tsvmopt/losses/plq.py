@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from math import inf, isfinite
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from tsvmopt.losses.table import BoxPiece, BoxSplit, LossTable, slope_at, split,
 # Both are relative to the monomials that meet at a knot, which is the size of their rounding.
 _JUMP_TOLERANCE = 1e-9
 _KINK_TOLERANCE = 1e-12
+# On a long vector, a comparison with each of a few knots is faster than a binary search.
+_LONG, _FEW_KNOTS = 1000, 16
 
 
 class PLQ(SeparableLoss):
@@ -81,20 +84,31 @@ class PLQ(SeparableLoss):
     def __call__(self, r: Weight) -> Vector:
         r = np.asarray(r, dtype=float)
         outside = (r < self.domain[0]) | (r > self.domain[1])
-        return np.where(outside, inf, value_at(self._piece_at(r), r))
+        return np.where(outside, inf, value_at(self._columns.take(self.piece_index(r), axis=1), r))
 
     def subgradient(self, r: Vector) -> Vector:
         """The slope at `r`; at a kink, the value between its two slopes that is nearest zero."""
         if not self.knots:
             a, b, _ = self.pieces[0]
             return 2 * a * r + b
-        left, right = (
-            2 * a * r + b for a, b, _ in (self._piece_at(r, "left"), self._piece_at(r, "right"))
-        )
-        return np.clip(0.0, np.minimum(left, right), np.maximum(left, right))
+        index = self.piece_index(r)
+        slopes = self._columns[1].take(index)
+        if not self.polyhedral:
+            slopes += 2 * self._columns[0].take(index) * r
+        for knot, sides in zip(self.knots, self.knot_slopes, strict=True):
+            slopes = np.where(r == knot, sorted((0.0, *sides))[1], slopes)
+        return slopes
+
+    def piece_index(self, r: Vector, side: Literal["left", "right"] = "right") -> np.ndarray:
+        if np.size(r) < _LONG or len(self.knots) > _FEW_KNOTS:
+            return np.searchsorted(self.knots, r, side)
+        index = np.zeros(r.shape, dtype=np.int8)
+        for knot in self.knots:
+            index += r > knot if side == "left" else r >= knot
+        return index.astype(np.intp)
 
     def curvature_at(self, r: Vector) -> Vector:
-        return 2 * self._piece_at(r, "left")[0]
+        return 2 * self._columns[0].take(self.piece_index(r, "left"))
 
     def at_kink(self, r: Vector, near: Weight) -> Mask:
         sides = zip(self.knots, self.knot_slopes, strict=True)
@@ -148,6 +162,8 @@ class PLQ(SeparableLoss):
             r = np.clip(r, *self.domain)
         if not self.convex:
             return weighted_sum(self(r) - self.level, weight)
+        if self.curvature and not (self.base_slope or self.split.pieces[0].knot):
+            return self.curvature / 2 * weighted_sum(r * r, weight)
         slope = self.split.slope
         return weighted_sum(self._excess(r) + slope * r if slope else self._excess(r), weight)
 
@@ -181,9 +197,9 @@ class PLQ(SeparableLoss):
     def _intervals(self) -> list[tuple[float, float]]:
         return list(pairwise([self.domain[0], *self.knots, self.domain[1]]))
 
-    def _piece_at(self, r: Vector, side: str = "right") -> Sequence[Vector]:
-        index = np.searchsorted(self.knots, r, "left" if side == "left" else "right")
-        return [column[index] for column in np.array(self.pieces).T]
+    @cached_property
+    def _columns(self) -> Any:
+        return np.array(self.pieces).T.copy()
 
     def _least_at_knots(self) -> float:
         return float(self(np.array([np.clip(0.0, *self.domain), *self.knots])).min())
@@ -203,8 +219,10 @@ def _box_value(box: BoxPiece, r: Vector) -> Vector:
         s = np.minimum(np.maximum(s, box.lower), box.upper)
         return s * (t - box.softness / 2 * s)
     # An infinite bound belongs to a constraint, which t satisfies.
-    lower, upper = (bound if isfinite(bound) else 0.0 for bound in (box.lower, box.upper))
-    return np.maximum(upper * t, lower * t if lower else 0.0)
+    upper = box.upper if box.upper < inf else 0.0
+    return np.maximum(
+        t if upper == 1 else upper * t, box.lower * t if -inf < box.lower < 0 else 0.0
+    )
 
 
 def _slopes_around(

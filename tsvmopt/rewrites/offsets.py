@@ -8,7 +8,7 @@ cancel. The new problem has the same objective and multipliers.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -35,21 +35,24 @@ class Shift:
     """A problem in shifted variables, and the ways there and back."""
 
     problem: Problem
-    centres: dict[int, Vector]
+    centres: dict[int, Vector] = field(default_factory=dict)
     """By intercept."""
-    origin: Vector
+    origin: Vector | None = None
+    """`None` if nothing moves."""
 
     def forward(self, u: Vector) -> Vector:
-        return self._moved(u, 1) if self.moves else u
+        return self._moved(u, 1)
 
     def back(self, u: Vector) -> Vector:
-        return self._moved(u, -1) if self.moves else u
+        return self._moved(u, -1)
 
     @property
     def moves(self) -> bool:
-        return bool(self.centres or self.origin.any())
+        return self.origin is not None
 
     def _moved(self, u: Vector, sign: int) -> Vector:
+        if self.origin is None:
+            return u
         moved = u - sign * self.origin
         for b, centre in self.centres.items() if np.isfinite(u).all() else ():
             # The sum cancels, so it is taken exactly.
@@ -70,19 +73,19 @@ def without_offsets(problem: Problem) -> Shift:
 
     if shift := problem.cache.get(Shift, problem.terms, make):
         return replace(shift, problem=replace(shift.problem, constant=problem.constant))
-    return Shift(problem, {}, np.zeros(problem.size))
+    return Shift(problem)
 
 
 def shifted(problem: Problem, beyond: float) -> Shift:
     """Centring copies the rows, so it waits for a column `beyond` times its spread from zero."""
     free = _unpenalised(problem)
-    if not free.any():
-        return Shift(problem, {}, np.zeros(problem.size))
+    if not np.count_nonzero(free):
+        return Shift(problem)
     if centres := _centres(problem, free, beyond) if beyond < np.inf else {}:
         problem = problem.with_terms(_centred(t, centres) for t in problem.terms).with_new_cache()
     if (origin := _origin(problem, free)).any():
         problem = with_offsets(problem, [term.residual(origin) for term in problem.terms])
-    return Shift(problem, centres, origin)
+    return Shift(problem, centres, origin) if centres or origin.any() else Shift(problem)
 
 
 def with_offsets(problem: Problem, offsets: Iterable[Weight]) -> Problem:
@@ -103,12 +106,12 @@ def middle(values: Vector) -> float:
 
 def _unpenalised(problem: Problem) -> np.ndarray:
     """Whether each variable is free of penalties that draw it to zero."""
-    free = np.ones(problem.size, dtype=bool)
+    drawn = np.zeros(problem.size, dtype=bool)
     for term in problem.terms:
         if isinstance(term.rows, Picks) and not (term.is_linear or term.loss.constrains):
             weights = term.rows.factor * (term.weight * (term.offset == 0))
-            free[term.rows.index[weights != 0]] = False
-    return free
+            drawn[term.rows.index[weights.nonzero()]] = True
+    return ~drawn
 
 
 def _intercept(problem: Problem, term: Term, free: np.ndarray) -> tuple[int, Vector] | None:

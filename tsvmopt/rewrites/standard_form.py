@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +128,12 @@ class StandardForm:
         v, alpha = iterate
         r = self.A @ v + self.c
         best, violation = self.best_multipliers(r)
-        value = float(best @ (r - self.softness / 2 * best))
-        gap = value - float(alpha @ (r - self.softness / 2 * alpha))
+        if self._soft.size:
+            value = float(best.dot(r - self.softness / 2 * best))
+            gap = value - float(alpha.dot(r - self.softness / 2 * alpha))
+        else:
+            value = float(best.dot(r))
+            gap = value - float(alpha.dot(r))
         for loss, rows, weight in self.blocks:
             value += loss.total(r[rows], weight)
             gap += loss.fenchel_gap(r[rows], alpha[rows], weight) + float(alpha[rows] @ r[rows])
@@ -139,8 +144,8 @@ class StandardForm:
 
         curved, gradient = v[: self.n_curved], self.q + alpha @ self.A
         slope = curved + gradient[: self.n_curved]
-        value += float(curved @ curved / 2 + self.q @ v) + self.constant
-        error = (abs(gap) + slope @ slope / 2) / max(abs(value), self._rounding)
+        value += float(curved.dot(curved) / 2 + self.q.dot(v)) + self.constant
+        error = (abs(gap) + float(slope.dot(slope)) / 2) / max(abs(value), self._rounding)
         if self.n_flat:
             imbalance, flat = np.abs(gradient[self.n_curved :]), np.abs(v[self.n_curved :])
             size = np.abs(alpha).sum() + np.abs(self.q[self.n_curved :]).max()
@@ -149,7 +154,7 @@ class StandardForm:
         if violation is not None:
             reach = np.sqrt(self.row_squares * (v @ v)) + np.abs(self.c)
             error += per_unit_weight(np.abs(violation), reach).max(initial=0.0)
-        return float(error) if np.isfinite(error) else np.inf
+        return float(error) if isfinite(error) else np.inf
 
     def best_multipliers(self, r: Vector) -> tuple[Vector, Vector | None]:
         """The maximisers in the rows' definition, and the violations where those are infinite."""
@@ -165,7 +170,7 @@ class StandardForm:
 
     @cached_property
     def _soft(self) -> Index:
-        return np.flatnonzero(self.softness)
+        return self.softness.nonzero()[0]
 
     @cached_property
     def _constrained(self) -> bool:
@@ -180,6 +185,8 @@ class StandardForm:
 
         While they stay on those tails, it has the same optimum and multipliers.
         """
+        if len(self.segments) == 1 and not isinstance(self.segments[0].term.offset, np.ndarray):
+            return self
         sizes = np.abs(self.c[self.c != 0])
         if not sizes.size or sizes.max() <= (cap := _OUT_OF_REACH * middle(sizes)):
             return self
@@ -277,7 +284,10 @@ def standardise(problem: Problem) -> StandardForm:
     penalised = any(segment.term.is_penalty for segment in segments)
     units = Units.choose(A, n_curved, scale, lambda: _row_weights(segments), penalised)
 
-    c, lower, upper, softness = np.zeros((4, n_rows))
+    q = np.zeros(A.shape[1])
+    if np.count_nonzero(gradient):
+        q = scale * units.rows(whitening.gradient(gradient)[None])[0]
+    c, lower, upper, softness = (np.zeros(n_rows) for _ in range(4))
     blocks = []
     for term, piece, rows, kept in segments:
         weight = scale * select(term.weight, kept)
@@ -290,7 +300,7 @@ def standardise(problem: Problem) -> StandardForm:
     return StandardForm(
         A=units.rows(A),
         c=c,
-        q=scale * units.rows(whitening.gradient(gradient)[None])[0],
+        q=q,
         lower=lower,
         upper=upper,
         softness=softness,
@@ -337,7 +347,8 @@ def _objective_scale(A: Matrix, n_curved: int, segments: list[Segment]) -> float
     if not segments:
         return 1.0
     sample = A[:: 1 + A.shape[0] // 500, :n_curved]
-    return float(row_squares(sample).mean()) or _flat_scale(segments)
+    entries = sample.ravel() if isinstance(sample, np.ndarray) else sample.tocsr().data
+    return float(entries.dot(entries)) / sample.shape[0] or _flat_scale(segments)
 
 
 def _flat_scale(segments: list[Segment]) -> float:

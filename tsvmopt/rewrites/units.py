@@ -36,7 +36,9 @@ class Units:
     ) -> Units:
         n_rows, n_flat = A.shape[0], A.shape[1] - n_curved
         scales = np.full(A.shape[1], scale**-0.5)
-        scales[n_curved:] = np.sqrt(max(n_rows, 1) / max(n_flat, 1))
+        if not n_flat:
+            return cls(scales)
+        scales[n_curved:] = np.sqrt(max(n_rows, 1) / n_flat)
         # With few rows, many are a penalty's, and mixing them would blur its zeros.
         most = min(n_rows / 3 if penalised else n_rows, _MOST_MIXED)
         if not (isinstance(A, np.ndarray) and 1 < n_flat <= most):

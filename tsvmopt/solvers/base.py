@@ -57,12 +57,11 @@ class Solver:
         try:
             with np.errstate(over="ignore", invalid="ignore"):
                 answer = self.run(problem, settings)
-                elapsed = perf_counter() - began
-                solution = judge(problem, answer, self.name, settings.tol)
+                solve_time = perf_counter() - began - answer.setup_time
+                return judge(problem, answer, self.name, settings.tol, solve_time)
         except (SolveError, np.linalg.LinAlgError) as error:
             reason = f"{type(error).__name__}: {error}"
             return failure(problem, self.name, reason).timed(began)
-        return replace(solution, solve_time=elapsed - answer.setup_time)
 
     def without_column_screening(self) -> Solver:
         """The same solver, with any `auto` in it told to keep all the columns."""
@@ -76,7 +75,9 @@ class Solver:
         return f"{type(self).__name__}()"
 
 
-def judge(problem: Problem, answer: Answer, solver: str, tol: float) -> Solution:
+def judge(
+    problem: Problem, answer: Answer, solver: str, tol: float, solve_time: float = 0.0
+) -> Solution:
     """The answer with its certificate, and the status that the certificate supports.
 
     Stationarity takes convex solves to verify, so `tv.solve` certifies a nonconvex problem's.
@@ -84,11 +85,13 @@ def judge(problem: Problem, answer: Answer, solver: str, tol: float) -> Solution
     u = np.array(answer.point, dtype=float)
     if u.shape != (problem.size,) or not np.isfinite(u).all():
         reason = f"it did not return {problem.size} finite numbers"
-        return replace(failure(problem, solver, reason), claimed=answer.claimed)
+        return replace(
+            failure(problem, solver, reason), claimed=answer.claimed, solve_time=solve_time
+        )
     if not problem.convex:
-        return solution_from(problem, answer, None, solver, tol)
+        return solution_from(problem, answer, None, solver, tol, solve_time)
     multipliers = answer.multipliers
     if multipliers is None:
         found = run_on_form(minimise, problem, Settings(tol, start=u))
         multipliers = found.multipliers or {}
-    return solution_from(problem, answer, certify(problem, u, multipliers), solver, tol)
+    return solution_from(problem, answer, certify(problem, u, multipliers), solver, tol, solve_time)

@@ -101,6 +101,8 @@ class ConvexAuto(Solver):
             return first.solve(problem, settings)  # these hand over by themselves
         problem = with_stored_kernel(problem)
         attempts = [first.solve(problem, settings)]
+        if attempts[0].status.certified:
+            return attempts[0]
         for solver in (Newton(), Clarabel()) if problem.size <= _LARGE else (Newton(),):
             status = attempts[-1].status
             if status.certified or (status is Status.LIMIT and settings.max_iter):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -133,8 +132,7 @@ def examined(problem: Problem, solution: Solution, tol: float) -> Solution:
     with np.errstate(over="ignore", invalid="ignore"):
         certificate = examine(dc_split(problem), solution.point, None, tol).certificate
     answer = solution.answer(history=solution.history)
-    found = solution_from(problem, answer, certificate, solution.solver, tol)
-    return replace(found, solve_time=solution.solve_time)
+    return solution_from(problem, answer, certificate, solution.solver, tol, solution.solve_time)
 
 
 def check_limits(tol: float, max_iter: int | None) -> None:

@@ -33,8 +33,7 @@ def fallbacks(problem: Problem, solver: Solver, settings: Settings) -> Iterator[
             if found.status.has_point:
                 y = {name: factor * found.multipliers[name] for name, factor in factors.items()}
                 answer = found.answer(point=shift.back(found.point), multipliers=y)
-                judged = judge(problem, answer, found.solver, settings.tol)
-                yield replace(judged, solve_time=found.solve_time)
+                yield judge(problem, answer, found.solver, settings.tol, found.solve_time)
 
 
 def _row_factors(problem: Problem) -> dict[str, float]:

@@ -136,7 +136,12 @@ def failure(problem: Problem, solver: str, reason: str, status: Status = Status.
 
 
 def solution_from(
-    problem: Problem, answer: Answer, certificate: Certificate | None, solver: str, tol: float
+    problem: Problem,
+    answer: Answer,
+    certificate: Certificate | None,
+    solver: str,
+    tol: float,
+    solve_time: float = 0.0,
 ) -> Solution:
     """The answer, with the status that its certificate supports if it has one yet."""
     u = np.array(answer.point, dtype=float)
@@ -167,5 +172,6 @@ def solution_from(
         claimed=answer.claimed,
         message=message,
         setup_time=answer.setup_time,
+        solve_time=solve_time,
         info=answer.info,
     )

@@ -197,5 +197,5 @@ def integer_refusal(split: DCSplit) -> str | None:
 
 
 def _pieces(term: Term, u: Vector) -> Index:
-    knots = term.loss.knots
-    return np.searchsorted(knots, term.residual(u)) - np.searchsorted(knots, 0.0)
+    loss = term.loss
+    return loss.piece_index(term.residual(u), "left") - np.searchsorted(loss.knots, 0.0)
