@@ -8,12 +8,14 @@ from typing import NamedTuple
 from tsvmopt.language import Problem
 from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.losses.conic_program import is_semidefinite
+from tsvmopt.rewrites.gram_dual import gram_dual
 from tsvmopt.rewrites.lifting import filled_rows
 from tsvmopt.solvers.admm import ADMM
 from tsvmopt.solvers.base import Solver
 from tsvmopt.solvers.by_tasks import ByTasks
 from tsvmopt.solvers.clarabel_solver import Clarabel
 from tsvmopt.solvers.fallbacks import fallbacks
+from tsvmopt.solvers.gram import Gram
 from tsvmopt.solvers.kernel_smo import dual_of
 from tsvmopt.solvers.lifted import Lifted
 from tsvmopt.solvers.newton import Newton
@@ -55,6 +57,8 @@ class ConvexAuto(Solver):
             return Choice(SMO(), "under the RKHS norm, the dual needs only the kernel's products")
         if worth_subspace(problem):
             return self._subspace()
+        if gram_dual(problem):
+            return Choice(Gram(), "under a ridge, the planes on one kernel share its Gram matrix")
         problem = with_stored_kernel(problem)
         if self.screen_columns and worth_screening_columns(problem):
             return Choice(ScreenedColumns(self), "an l1 penalty will leave most columns at zero")
@@ -90,7 +94,7 @@ class ConvexAuto(Solver):
         return Newton().refusal(problem) and Clarabel().refusal(problem)
 
     def is_matrix_free(self, problem: Problem) -> bool:
-        return _suits_batches(problem) or worth_subspace(problem)
+        return _suits_batches(problem) or worth_subspace(problem) or bool(gram_dual(problem))
 
     def without_column_screening(self) -> Solver:
         return replace(self, screen_columns=False)
