@@ -3,10 +3,10 @@
 from typing import Any
 
 from tsvmopt.losses import Vector
-from tsvmopt.runtime.jit import compiled
+from tsvmopt.runtime.jit import allocation_free
 
 
-@compiled
+@allocation_free
 def dot(data: Any, index: Any, w: Vector, shift: float, out: Vector) -> None:
     for position in range(index.size):
         row, total = data[index[position]], shift
@@ -15,7 +15,7 @@ def dot(data: Any, index: Any, w: Vector, shift: float, out: Vector) -> None:
         out[position] = total
 
 
-@compiled
+@allocation_free
 def adjoint(data: Any, index: Any, y: Vector, out: Vector) -> None:
     for position in range(index.size):
         factor = y[position]
@@ -25,7 +25,7 @@ def adjoint(data: Any, index: Any, y: Vector, out: Vector) -> None:
                 out[j] += factor * row[j]
 
 
-@compiled
+@allocation_free
 def gather_augmented(data: Any, index: Any, factors: Vector, out: Vector) -> None:
     """The rows `factor * (x, 1)`."""
     for position in range(index.size):

@@ -91,8 +91,7 @@ class RowSubset:
     @cached_property
     def column_squares(self) -> Vector:
         """The sum of squares down each column of dense data."""
-        small = self.shape[0] * self.shape[1] <= _CHUNK_ENTRIES
-        parts = [self] if small else map(self.take, chunks(*self.shape))
+        parts = [self] if self._copy is not None else map(self.take, chunks(*self.shape))
         return reduce(iadd, (np.einsum("ij,ij->j", A, A) for A in map(RowSubset.matrix, parts)))
 
     def dot(self, w: Vector, shift: float = 0.0) -> Vector:

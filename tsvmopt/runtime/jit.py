@@ -13,15 +13,24 @@ with uninterrupted():
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
-def compiled(loop: Loop) -> Loop:
+def compiled(loop: Loop, **options: bool) -> Loop:
     # Reordering sums lets them vectorise. The rest of fastmath is unsafe with infinite bounds.
-    dispatcher: Any = njit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")(loop)
+    fastmath = {"reassoc", "contract"}
+    dispatcher: Any = njit(nogil=True, fastmath=fastmath, error_model="numpy", **options)(loop)
     if dispatcher is not loop:  # as it is under NUMBA_DISABLE_JIT
         # numba imports the rest of itself when it first compiles a loop or loads one.
         dispatcher._compile_for_args = uninterrupted()(dispatcher._compile_for_args)
         with suppress(RuntimeError):  # no folder for the cache is writable
             dispatcher._cache = _OptionalCache(loop)
     return dispatcher
+
+
+def allocation_free(loop: Loop) -> Loop:
+    """`compiled`, for a loop that makes no array, and so needs no reference counts.
+
+    They are atomic, and each slice or call would spend more on them than on a short row.
+    """
+    return compiled(loop, _nrt=False, forceinline=True)
 
 
 class _OptionalCache(FunctionCache):

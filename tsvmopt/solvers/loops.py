@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tsvmopt.language.subset import Index, Matrix
 from tsvmopt.losses import Vector
-from tsvmopt.runtime.jit import compiled
+from tsvmopt.runtime.jit import allocation_free, compiled
 
 Rows = tuple[Vector, NDArray[np.uint32], Index]
 Box = tuple[Vector, Vector, Vector, Vector, Vector]
@@ -34,7 +34,7 @@ def as_rows(A: Matrix) -> Rows:
     return A.data, A.indices.astype(np.uint32), A.indptr.astype(np.intp)
 
 
-@compiled
+@allocation_free
 def _dot(rows: Rows, i: int, v: Vector) -> float:
     data, indices, starts = rows
     row, total = data[starts[i] : starts[i + 1]], 0.0
@@ -48,7 +48,7 @@ def _dot(rows: Rows, i: int, v: Vector) -> float:
     return total
 
 
-@compiled
+@allocation_free
 def _add_row(rows: Rows, i: int, factor: float, v: Vector) -> None:
     data, indices, starts = rows
     row = data[starts[i] : starts[i + 1]]
@@ -61,7 +61,7 @@ def _add_row(rows: Rows, i: int, factor: float, v: Vector) -> None:
             v[j] += factor * row[j]
 
 
-@compiled
+@allocation_free
 def _row_product(rows: Rows, i: int, j: int, zeros: Vector) -> float:
     """`A[i].A[j]`, at a cost that does not grow with the width of sparse rows."""
     data, indices, starts = rows
@@ -74,7 +74,7 @@ def _row_product(rows: Rows, i: int, j: int, zeros: Vector) -> float:
     return product
 
 
-@compiled
+@allocation_free
 def _inner(x: Vector, y: Vector, n: int) -> float:
     total = 0.0
     for j in range(n):
@@ -82,7 +82,7 @@ def _inner(x: Vector, y: Vector, n: int) -> float:
     return total
 
 
-@compiled
+@allocation_free
 def _shuffle(order: Index, n: int, seed: int) -> int:
     for position in range(n - 1, 0, -1):
         seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
@@ -184,9 +184,8 @@ def sweep_pairs(
                 continue
             slope = (_dot(rows, i, v) + c[i] - softness[i] * alpha[i]) / e[i]
             slope -= (_dot(rows, j, v) + c[j] - softness[j] * alpha[j]) / e[j]
-            curvature = (squares[i] + softness[i]) / e[i] ** 2 + (squares[j] + softness[j]) / e[
-                j
-            ] ** 2
+            curvature = (squares[i] + softness[i]) / e[i] ** 2
+            curvature += (squares[j] + softness[j]) / e[j] ** 2
             curvature -= 2 * _row_product(rows, i, j, zeros) / (e[i] * e[j])
             step = min(rise, fall, relaxation * slope / curvature if curvature > 0 else inf)
             if slope > 0 and step < inf:
@@ -199,13 +198,13 @@ def sweep_pairs(
     return visits, price
 
 
-@compiled
+@allocation_free
 def _room(box: Box, alpha: Vector, i: int, e: float) -> float:
     """How far `e alpha[i]` can rise."""
     return e * ((box[2][i] if e > 0 else box[1][i]) - alpha[i])
 
 
-@compiled
+@allocation_free
 def _move(box: Box, alpha: Vector, i: int, change: float, to_bound: bool) -> None:
     lower, upper = box[1][i], box[2][i]
     moved = min(max(alpha[i] + change, lower), upper)
