@@ -58,6 +58,7 @@ def borrowed_threads() -> Iterator[int]:
         return
     counts = {library: library.num_threads for library in libraries}
     allowed = max(counts.values()) if counts else _default_threads()
+    counts = {library: count for library, count in counts.items() if count != 1}
     token = _allowance.set(allowed)
     try:
         for library in counts:

@@ -25,7 +25,7 @@ def flatten_constant(planes: Vector, features: RowSubset) -> np.ndarray:
     sample = _sample(features)
     values = sample.matrix() @ planes[:, :-1].T + planes[:, -1]
     constant = _within_noise(values, 1.0)
-    for index in np.flatnonzero(constant):
+    for index in constant.nonzero()[0]:
         plane = planes[index]
         values = features.dot(plane[:-1], plane[-1]) if plane[:-1].any() else plane[-1:]
         constant[index] = is_constant(values, features)

@@ -128,14 +128,17 @@ class _Data:
     ) -> Training:
         """`known` has the features of the training rows, if the caller has them."""
         training = self._with_blocks(features, features.block, known)
-        side = self.fit.side.settings(settings)
-        rows, roots = with_side_data(training.rows, side, self.side, self.random_state)
+        rows, context, roots = training.rows, training.context, features.roots()
+        if self.side:
+            side = self.fit.side.settings(settings)
+            rows, side_roots = with_side_data(rows, side, self.side, self.random_state)
+            roots = roots | side_roots
         training = replace(
             training,
             rows=rows,
             rows_are_basis=settings.rows_are_basis and not self.fit.trace().derives_basis,
             rkhs_root=features.root(),
-            context=replace(training.context, roots=features.roots() | roots),
+            context=replace(context, roots=roots) if roots else context,
         )
         return self.scheme.arranged(training)
 

@@ -106,7 +106,7 @@ class Rule(Saved):
     def faults(self, planes: Vector, degenerate: np.ndarray, training: Training) -> list[str]:
         """The ways in which the fitted model fails to tell its training rows apart."""
         faults, arrangement = [], training.arrangement
-        if (constant := np.flatnonzero(degenerate)).size:
+        if (constant := degenerate.nonzero()[0]).size:
             others = f" and {len(constant) - 1} more are" if len(constant) > 1 else " is"
             faults.append(f"{arrangement.plane_names()[constant[0]]}{others} constant on the data")
         parts = values_in_parts(self.planes_on(training.features, planes), training.rows.features)

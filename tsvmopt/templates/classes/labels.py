@@ -56,6 +56,11 @@ class Classes(Arrangement):
         firsts = [position.get(contest, NO_PLANE) for contest in self.contests]
         return np.array([firsts, [position.get(each[::-1], NO_PLANE) for each in self.contests]])
 
+    @cached_property
+    def is_boundary(self) -> bool:
+        """Whether some pair of classes shares one plane."""
+        return self.in_pairs and len(self.planes) < 2 * len(self.contests)
+
     def plane_names(self) -> list[str]:
         def name(own: int, against: int) -> str:
             side = "the rest" if own == REST else f"class {self.labels[own]}"
@@ -66,8 +71,7 @@ class Classes(Arrangement):
 
     def plane_owners(self) -> list[int] | None:
         owners = [own for own, _ in self.planes]
-        is_boundary = self.in_pairs and NO_PLANE in self.contest_planes
-        return None if is_boundary or REST in owners else owners
+        return None if self.is_boundary or REST in owners else owners
 
     def constant_prediction(self, prediction: int) -> str:
         return f"it predicts the class {self.labels[prediction]} for every training row"

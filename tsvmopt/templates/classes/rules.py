@@ -42,12 +42,12 @@ class ClassRule(Rule):
     def class_scores(self, values: Vector, samples: SampleInputs) -> Vector:
         """A column for each class, or just the margin of the only two."""
         margins, classes, sizes = self.margins(values, samples), self.classes, self.classes.sizes
-        first, second = np.transpose(classes.contests)
         if not classes.in_pairs:
             scores = np.full((len(values), len(sizes)), 2 * LOWEST_SCORE)
-            scores[:, second] = margins
+            scores[:, [second for _, second in classes.contests]] = margins
             return scores
-        if not margins.all():
+        if np.count_nonzero(margins) < margins.size:
+            first, second = np.transpose(classes.contests)
             margins[(margins == 0) & (sizes[second] > sizes[first])] = LEAST_MARGIN
         if len(sizes) == 2:
             return margins[:, 0]
@@ -130,7 +130,7 @@ class BestPlane(ClassRule):
     @classmethod
     def fit(cls, fitted: FittedPlanes) -> Self:
         classes, scores = fitted.training.arrangement, PlaneScores.fit(fitted)
-        if classes.in_pairs and NO_PLANE in classes.contest_planes:
+        if classes.is_boundary:
             n_values = len(fitted.planes) * fitted.training.features.n_views
             probe = np.full((1, n_values), 0.7), SampleInputs.of(fitted.training, slice(1))
             if not fitted.degenerate.all() and np.array_equal(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import combinations, groupby
 from typing import Any, ClassVar, NamedTuple
 
@@ -141,7 +140,7 @@ class ClassScheme(Scheme):
         return ["class_weight='balanced'"] * int(is_uneven) + general
 
     def _plan_of(self, arrangement: Classes) -> list[ClassProblem]:
-        return list(self.plan(np.flatnonzero(arrangement.sizes).tolist()))
+        return list(self.plan(arrangement.sizes.nonzero()[0].tolist()))
 
     def _class_factors(self, labels: np.ndarray) -> Vector:
         factors = compute_class_weight(self.class_weight, classes=labels, y=labels)
@@ -155,7 +154,12 @@ class _Groups:
 
     def __init__(self, rows: Block) -> None:
         self.rows = rows
-        self.of_class = cache(lambda code: rows.take(np.flatnonzero(rows.target == code)))
+        self._blocks: dict[int, Block] = {}
+
+    def of_class(self, code: int) -> Block:
+        if code not in self._blocks:
+            self._blocks[code] = self.rows.take(np.nonzero(self.rows.target == code)[0])
+        return self._blocks[code]
 
     def of(self, classes: Sequence[int]) -> Block:
         if len(classes) == 1:
