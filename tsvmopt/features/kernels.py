@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import manhattan_distances
+from sklearn.metrics.pairwise import euclidean_distances, manhattan_distances
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from tsvmopt.features.distances import Metric, are_kept, kept_tiles
 from tsvmopt.features.tiles import FunctionTiles, GaussianTiles
 from tsvmopt.language.kernel_matrix import Tiles
 from tsvmopt.language.parameters import is_count, is_number
@@ -25,6 +26,7 @@ KERNELS = ("linear", "rbf", "poly", "laplacian", PRECOMPUTED)
 _HARMLESS = 1e3  # squares up to this size cancel with an error near 1e-13
 _NEGLIGIBLE = -40.0  # an exponent whose value is below the rounding of one
 _ROUNDING = 1e-13
+_COSTLY_FROM = 200  # features
 _DENSE_IS_FASTER = 10  # entries for each one that is stored
 
 
@@ -76,6 +78,9 @@ class Kernel:
         return self.kind in ("rbf", "laplacian") or (self.kind == "poly" and self.coef0 >= 0)
 
     def tiles(self, X: Matrix, Z: Matrix) -> Tiles:
+        metric = are_kept() and self._costly_metric(X, Z)
+        if metric and (kept := kept_tiles(metric, self.gamma, X, Z)):
+            return kept
         if self.kind == "rbf" and _nearly_dense(X) and _nearly_dense(Z):
             centre = dense(Z).mean(axis=0)
             x, z = dense(X) - centre, dense(Z) - centre
@@ -86,16 +91,31 @@ class Kernel:
         # A user's function may not be safe in threads.
         return FunctionTiles(self, X, Z, threadsafe=not callable(self.kind))
 
+    def _costly_metric(self, X: Matrix, Z: Matrix) -> Metric | None:
+        """The distance that the kernel is a function of, if it takes longer than the function."""
+        if self.kind != "rbf" or X.shape[1] < _COSTLY_FROM:
+            return _manhattan if self.kind == "laplacian" else None
+        with np.errstate(over="ignore"):
+            largest = sum(row_norms(each, squared=True).max(initial=0.0) for each in (X, Z))
+        return _squared_euclidean if self.gamma * largest <= _HARMLESS else None
+
+
+def _squared_euclidean(X: Matrix, Z: Matrix) -> Vector:
+    return euclidean_distances(X.astype(float), Z.astype(float), squared=True)
+
 
 def _nearly_dense(X: Matrix) -> bool:
     return not sparse.issparse(X) or X.shape[0] * X.shape[1] <= _DENSE_IS_FASTER * X.nnz
 
 
-def _laplacian(X: Matrix, Z: Matrix, gamma: float) -> Vector:
+def _manhattan(X: Matrix, Z: Matrix) -> Vector:
     if sparse.issparse(X) or sparse.issparse(Z):
-        K = manhattan_distances(*map(_with_short_indices, (X, Z)))
-    else:
-        K = cdist(X, Z, "cityblock")
+        return manhattan_distances(*map(_with_short_indices, (X.astype(float), Z)))
+    return cdist(X, Z, "cityblock")
+
+
+def _laplacian(X: Matrix, Z: Matrix, gamma: float) -> Vector:
+    K = _manhattan(X, Z)
     K *= -gamma
     return np.exp(K, out=K)
 

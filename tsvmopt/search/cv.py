@@ -10,13 +10,12 @@ from time import perf_counter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import rankdata
 from sklearn import get_config
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring, get_scorer
-from sklearn.model_selection import GridSearchCV, check_cv
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, check_cv
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
@@ -32,7 +31,9 @@ from tsvmopt.search.grid import (
     last_step,
     points_of,
 )
+from tsvmopt.search.leave_one_out import LeftOut, has_exact_leave_one_out
 from tsvmopt.search.path import ParameterPath
+from tsvmopt.search.rows import length, take_each
 from tsvmopt.search.scoring import OF_MANY, Judge
 
 MAX_LISTED = 10_000
@@ -135,12 +136,15 @@ class PathSearchCV(GridSearchCV):
         name = self.scoring or _usual_score(self.estimator)
         name = name if isinstance(name, str) and metadata.score.keys() <= {"sample_weight"} else ""
         judge = partial(_judge, scorer, name, is_plain or chooses_by_plane(points))
-        data = self.estimator, self.error_score, judge, X, y, metadata
+        is_exact = type(splitter) is LeaveOneOut and points and not metadata.fit
+        is_exact = is_exact and _has_closed_form(self.estimator, points[0])
+        left_out, n_jobs = (LeftOut(X, y), 1) if is_exact else (None, self.n_jobs)
+        data = self.estimator, self.error_score, judge, left_out, X, y, metadata
         folds = [partial(_fold, *data, *rows) for rows in splitter.split(X, y, **metadata.split)]
         if not (folds and points):
             raise ValueError("the search has no folds or no grid points")
         scored, records = score_grid(
-            self.estimator, points, folds, n_planes, self.n_jobs, self.pre_dispatch
+            self.estimator, points, folds, n_planes, n_jobs, self.pre_dispatch
         )
         if failures := [each.first_failure for each in records if each.first_failure]:
             n_failed = sum(each.n_failed for each in records)
@@ -180,6 +184,13 @@ def _listed(points: Sequence[Point], n_planes: int, obstacle: str) -> list[dict[
     ]
 
 
+def _has_closed_form(estimator: Any, point: Point) -> bool:
+    try:
+        return has_exact_leave_one_out(configure(estimator, point.settings()[0]))
+    except ValueError:  # which the search will report
+        return False
+
+
 def _usual_score(estimator: Any) -> str | None:
     return "accuracy" if is_classifier(estimator) else "r2" if is_regressor(estimator) else None
 
@@ -201,16 +212,16 @@ def _fold(
     estimator: Any,
     error_score: Any,
     judge: Any,
+    left_out: LeftOut | None,
     X: Any,
     y: Any,
     metadata: _Metadata,
     train: Index,
     test: Index,
 ) -> Fold:
-    n_rows = _length(X)
+    n_rows = length(X)
 
-    def part(rows: Index, params: Mapping[str, Any]) -> dict[str, Any]:
-        return {k: _take(v, rows) if _length(v) == n_rows else v for k, v in params.items()}
+    part = partial(take_each, n_rows)
 
     fitted, held = part(train, {"X": X, "y": y, **metadata.fit}), part(test, {"X": X, "y": y})
     if get_tags(estimator).input_tags.pairwise:
@@ -219,28 +230,12 @@ def _fold(
         for rows in fitted, held:
             rows["X"] = np.asarray(rows["X"])[:, train]
     scoring = judge(*held.values(), part(test, metadata.score))
-    return Fold(partial(configure, estimator), ParameterPath(**fitted), scoring, error_score)
+    known = left_out and partial(left_out.values, test[0])
+    return Fold(partial(configure, estimator), ParameterPath(**fitted), scoring, error_score, known)
 
 
 def _is_routing() -> bool:
     return get_config()["enable_metadata_routing"]
-
-
-def _length(values: Any) -> int | None:
-    if isinstance(values, list | tuple | range):
-        return len(values)
-    return next(iter(getattr(values, "shape", ())), None)
-
-
-def _take(values: Any, rows: Index) -> Any:
-    rows = np.arange(_length(values) or 0)[np.asarray(rows)]  # A splitter may give a mask.
-    if isinstance(values, list | tuple | range):
-        return [values[row] for row in rows]
-    if sparse.issparse(values):
-        return values.tocsr()[rows]
-    # pandas and pyarrow take rows with `take`; for numpy it would flatten the array.
-    is_table = hasattr(values, "take") and not isinstance(values, np.ndarray)
-    return values.take(rows) if is_table else values[rows]
 
 
 def _best_results(scored: Sequence[Scored], records: Sequence[Record]) -> dict[str, Any]:

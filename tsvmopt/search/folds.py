@@ -17,22 +17,23 @@ from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector
 from tsvmopt.runtime.memory import require
 from tsvmopt.runtime.progress import progress
-from tsvmopt.search.grid import Point, check_size, in_groups, path_parameters
+from tsvmopt.search.grid import Make, Point, check_size, in_groups, path_parameters
 from tsvmopt.search.path import ParameterPath, path_order
 from tsvmopt.search.scoring import Judge
-from tsvmopt.search.stored import store_values
+from tsvmopt.search.stored import StoredValues, store_values
 
 _TIE = 1e-12
 
 
 class Fold(NamedTuple):
-    make: Callable[[Mapping[str, Any]], Any]
-    """Gives an unfitted estimator with these parameters."""
+    make: Make
     path: ParameterPath
     """On the training rows."""
     judge: Judge
     error_score: Any = np.nan
     """The score of a fit that fails, or `"raise"`."""
+    known: Callable[[Make, Sequence[Mapping[str, Any]], Any], StoredValues | None] | None = None
+    """May give the values without a fit, from the settings and a key that stands for them."""
 
 
 class Scored(NamedTuple):
@@ -185,7 +186,8 @@ class _SolvedBatch:
         self.stored = None
         if fold.judge.takes_stand_ins:
             settings = [each for point in batch.values() for each in point.settings()]
-            self.stored = store_values(fold.make, fold.path, fold.judge.X, settings)
+            known = fold.known and fold.known(fold.make, settings, tuple(batch))
+            self.stored = known or store_values(fold.make, fold.path, fold.judge.X, settings)
             fold.path.forget()
         _share(record.fit_times, batch, began)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -17,6 +17,9 @@ from tsvmopt.language.parameters import PerPlane
 
 MAX_SETTINGS = 1_000_000
 MAX_COMBINATIONS = 20_000_000
+
+Make = Callable[[Mapping[str, Any]], Any]
+"""Gives an unfitted estimator with these parameters."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
+from tsvmopt.features.distances import Distances
 from tsvmopt.language import Problem
 from tsvmopt.language.fingerprint import same
 from tsvmopt.language.parameters import values_for_plane
@@ -126,6 +127,7 @@ class ParameterPath:
 
     def __init__(self, X: Any, y: Any = None, **fit_params: Any) -> None:
         self.X, self.y, self.fit_params = X, y, fit_params
+        self.distances = Distances()
         self._prepared: Prepared | None = None
         self._head: tuple[list[Any], Pipeline, ParameterPath] | None = None
 
@@ -137,7 +139,8 @@ class ParameterPath:
             self.after_head(model).fit(model[-1], remember)
             return model
         scheme, fit = checked_parts(model)
-        prepared, seed = self.prepared(model, scheme, fit), fit.options.draw_seed()
+        with self.distances.in_use():
+            prepared, seed = self.prepared(model, scheme, fit), fit.options.draw_seed()
         solutions = [each.solve(fit, seed, remember) for each in prepared.problems]
         solved = Solved(solutions, prepared.training.arrangement)
         adopt(model, scheme, fit, prepared.training, solved)

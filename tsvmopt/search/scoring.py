@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.utils.metaestimators import available_if
 
 from tsvmopt.losses import Vector
 from tsvmopt.search.stored import Outputs
@@ -89,8 +90,9 @@ class _StandIn:
         labels, found = self._outputs.layout.labels, self._outputs.predictions[self._index]
         return found.copy() if labels is None else labels[found]
 
+    @available_if(lambda self: self._outputs.layout.labels is not None)
     def decision_function(self, X: Any) -> Vector:
-        if X is not self._X or self._outputs.layout.labels is None:
+        if X is not self._X:
             return self._model.decision_function(X)
         self.gave_more = True
         return self._outputs.decisions[self._index].copy()

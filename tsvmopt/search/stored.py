@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +14,18 @@ from sklearn.pipeline import Pipeline
 
 from tsvmopt.language.subset import Index, chunks
 from tsvmopt.losses import Vector
-from tsvmopt.search.grid import in_groups, last_step, path_parameters, prefix_of
-from tsvmopt.search.path import ParameterPath, path_order
+from tsvmopt.search.grid import Make, in_groups, last_step, path_parameters, prefix_of
+from tsvmopt.search.path import ParameterPath, ProblemPath, path_order
+from tsvmopt.solvers import Solution
 from tsvmopt.templates.estimator import checked_parts, planes_and_rule
 from tsvmopt.templates.rule import Rule, SampleInputs
-from tsvmopt.templates.scheme import Solved
+from tsvmopt.templates.scheme import Scheme, Solved
+from tsvmopt.templates.solving import Fit
+from tsvmopt.templates.training import Subproblem, Training
 
 _PLANE_ENTRIES = 1 << 22  # that share one pass over the kernel
+
+Changes = Callable[[Fit, Training, Subproblem, Vector], Vector]
 
 
 class Layout(NamedTuple):
@@ -115,32 +121,37 @@ class Outputs:
 
 
 def store_values(
-    make: Callable[[Mapping[str, Any]], Any],
+    make: Make,
     path: ParameterPath,
     X: Any,
     settings: Sequence[Mapping[str, Any]],
+    changes: Changes | None = None,
 ) -> StoredValues | None:
-    """`make` gives the estimator with some parameters, and `X` has the held-out rows.
+    """`X` has the held-out rows. `changes` are added to each problem's values.
 
     An error is not raised here: the setting is left out, and fitting it alone will raise that.
     """
     found: dict[int, Evidence] = {}
-    free = path_parameters(make({}))
-    for group in in_groups(settings, free):
-        with suppress(Exception):
+    estimator = make({})
+    free, prefix = path_parameters(estimator), prefix_of(estimator)
+    for group in in_groups(settings, free) if path.serves(estimator) else []:
+        with suppress(Exception), path.distances.in_use():
             model = make({k: v for k, v in settings[group[0]].items() if k not in free})
             group = [group[at] for at in path_order(model, [settings[at] for at in group])]
-            prefix = prefix_of(model)
             declared = {
                 at: {k.removeprefix(prefix): v for k, v in settings[at].items() if k in free}
                 for at in group
             }
-            found |= _evidence(model, path, X, declared) if path.serves(model) else {}
+            found |= _evidence(model, path, X, declared, changes)
     return StoredValues.of(found, len(settings))
 
 
 def _evidence(
-    estimator: Any, path: ParameterPath, X: Any, declared: Mapping[int, Mapping[str, Any]]
+    estimator: Any,
+    path: ParameterPath,
+    X: Any,
+    declared: Mapping[int, Mapping[str, Any]],
+    changes: Changes | None,
 ) -> Iterator[tuple[int, Evidence]]:
     model = last_step(estimator)
     scheme, first = checked_parts(model)
@@ -151,31 +162,51 @@ def _evidence(
         path = path.after_head(estimator)
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
     _, _, training, problems = path.prepared(model, scheme, first)
-    features, fits = training.features, {}
-    rows = features.read(model, X)
+    features, parts = training.features, [each.subproblem for each in problems]
+    rows, labels = features.read(model, X), getattr(training.arrangement, "labels", None)
     samples = SampleInputs(features, lambda index: features.inputs(rows[index]))
-    choices, n_planes = zip(*(each.subproblem[2:4] for each in problems), strict=True)
+    choices = np.array([part.plane for part in parts])
+
+    fitted = _fitted(scheme, first, training, problems, declared)
+    step = 1 + _PLANE_ENTRIES // (len(problems) * (training.rows.features.shape[1] + 1))
+    while some := list(islice(fitted, step)):
+        planes = np.concatenate([each.rule.planes_on(features, each.planes) for each in some])
+        for each, values in zip(
+            some, np.hsplit(features.values(rows, planes), len(some)), strict=True
+        ):
+            if changes:
+                pairs = zip(parts, each.solutions, strict=True)
+                values += np.transpose([changes(each.fit, training, p, s.point) for p, s in pairs])
+            if (columns := each.rule.evidence(values, samples)) is not None:
+                layout = Layout(each.rule, samples, labels, choices, parts[0].n_planes)
+                yield each.setting, Evidence(layout, columns, each.degenerate)
+
+
+class _Fitted(NamedTuple):
+    setting: int
+    fit: Fit
+    solutions: list[Solution]
+    planes: Vector
+    degenerate: np.ndarray
+    rule: Rule
+
+
+def _fitted(
+    scheme: Scheme,
+    first: Fit,
+    training: Training,
+    problems: Sequence[ProblemPath],
+    declared: Mapping[int, Mapping[str, Any]],
+) -> Iterator[_Fitted]:
+    """For each setting that can be fitted, with all the planes at that setting."""
+    fits, seed = {}, first.options.draw_seed()
     for at, params in declared.items():
         with suppress(ValueError):
             first.declaration.check(params := {**first.params, **params})
             fits[at] = replace(first, params=params)
-    seed = first.options.draw_seed()
-    solutions = zip(*(each.solve_all([*fits.values()], seed) for each in problems), strict=True)
-    usable = [(*fit, [*found]) for fit, found in zip(fits.items(), solutions, strict=True)]
-    usable = [each for each in usable if all(s and s.status.has_point for s in each[2])]
-
-    step = 1 + _PLANE_ENTRIES // (len(problems) * (training.rows.features.shape[1] + 1))
-    for start in range(0, len(usable), step):
-        fitted = {}
-        for at, fit, found in usable[start : start + step]:
+    by_problem = [each.solve_all(list(fits.values()), seed) for each in problems]
+    for (at, fit), *found in zip(fits.items(), *by_problem, strict=True):
+        if all(each and each.status.has_point for each in found):
             with suppress(ValueError):
-                fitted[at] = planes_and_rule(
-                    scheme, fit, training, Solved(found, training.arrangement)
-                )
-        planes = [rule.planes_on(features, planes) for planes, _, rule in fitted.values()]
-        values = np.hsplit(features.values(rows, np.concatenate(planes)), len(planes))
-        for (at, (_, degenerate, rule)), own in zip(fitted.items(), values, strict=True):
-            if (columns := rule.evidence(own, samples)) is not None:
-                labels = getattr(training.arrangement, "labels", None)
-                layout = Layout(rule, samples, labels, np.array(choices), n_planes[0])
-                yield at, Evidence(layout, columns, degenerate)
+                parts = planes_and_rule(scheme, fit, training, Solved(found, training.arrangement))
+                yield _Fitted(at, fit, found, *parts)

@@ -20,7 +20,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.language.parameters import is_count
 from tsvmopt.language.subset import Index
-from tsvmopt.search.cv import PathSearchCV, _length, _take, configure
+from tsvmopt.search.cv import PathSearchCV
+from tsvmopt.search.grid import configure
+from tsvmopt.search.rows import length, take
 from tsvmopt.search.tuning_axes import Probe, declared_model
 from tsvmopt.search.tuning_budget import (
     HELD_OUT,
@@ -147,19 +149,19 @@ class Tuned(PathSearchCV):
         return keep
 
     def _classes(self, y: Any) -> Index:
-        labels = np.asarray(y).reshape(_length(y) or 0, -1)
+        labels = np.asarray(y).reshape(length(y) or 0, -1)
         if is_classifier(self.estimator) and labels.shape[1] == 1:
             return np.unique(labels[:, 0], return_inverse=True)[1]
         return np.zeros(len(labels), np.intp)
 
     def _probe(self, X: Any, y: Any, params: Mapping[str, Any], rows: Index) -> Probe:
-        n_rows = _length(X)
+        n_rows = length(X)
         if len(rows) == n_rows:
             return Probe.of(self.estimator, X, y, dict(params))
         is_kernel = get_tags(self.estimator).input_tags.pairwise
-        X = np.asarray(X)[np.ix_(rows, rows)] if is_kernel else _take(X, rows)
-        params = {k: _take(v, rows) if _length(v) == n_rows else v for k, v in params.items()}
-        return Probe.of(self.estimator, X, _take(y, rows), params)
+        X = np.asarray(X)[np.ix_(rows, rows)] if is_kernel else take(X, rows)
+        params = {k: take(v, rows) if length(v) == n_rows else v for k, v in params.items()}
+        return Probe.of(self.estimator, X, take(y, rows), params)
 
     def _folds(self, X: Any, y: Any, sampler: RowSampler, split: Mapping[str, Any]) -> Folds:
         cv = 5 if self.cv is None else self.cv
