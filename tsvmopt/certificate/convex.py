@@ -13,9 +13,9 @@ from tsvmopt.certificate.repair import repair
 from tsvmopt.certificate.residuals import (
     Certificate,
     Residuals,
-    imbalances,
     infeasibilities,
     relative,
+    stationarity,
 )
 from tsvmopt.certificate.scales import (
     gap_rounding,
@@ -41,7 +41,7 @@ def certify(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> C
 
     A term with no entry in `multipliers` takes its slope at `u`.
     """
-    if not (np.isfinite(u).all() and all(np.isfinite(y).all() for y in multipliers.values())):
+    if not np.isfinite(np.concatenate([u, *multipliers.values()])).all():
         return Certificate(np.nan, -inf, inf, Residuals(), dict(multipliers))
     if form := kernel_form(problem):
         found = certify_without_matrix(problem, form, u, multipliers, _measure)
@@ -83,9 +83,9 @@ def _measure(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> 
     feasibility, gained = _constraint_errors(problem, u, y)
 
     gradients = [term.rows.adjoint(values) for term, values in y.items()]
-    stationarity = length(imbalances(problem, u, gradients, scale, sampled_units(problem)))
+    imbalance = stationarity(problem, u, gradients, scale, unit=sampled_units(problem))
     if not isfinite(scale):
-        return Certificate(objective, -inf, inf, Residuals(stationarity, feasibility), named)
+        return Certificate(objective, -inf, inf, Residuals(imbalance, feasibility), named)
 
     gap = complementarity = dual_feasibility = inf
     if repaired is not None:
@@ -99,7 +99,7 @@ def _measure(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> 
 
     # What a violation gains lowers the gap, and must not make up for an error elsewhere.
     error = relative(abs(gap + gained) + gained + gap_rounding(problem, u, y), scale)
-    residuals = Residuals(stationarity, feasibility, complementarity, dual_feasibility)
+    residuals = Residuals(imbalance, feasibility, complementarity, dual_feasibility)
     return Certificate(objective, objective - gap, error, residuals, named, scale, gap)
 
 

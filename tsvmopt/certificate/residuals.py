@@ -55,28 +55,30 @@ def relative(part: float, whole: float) -> float:
 
 
 def stationarity(
-    problem: Problem, u: Vector, gradients: Sequence[Vector], size: float, rounding: float = 0.0
-) -> float:
-    """The length of the `imbalances`, less a `rounding` error in the gradient."""
-    gradient, whole = _gradient(problem, u, gradients, size, units(problem))
-    return relative(max(length(gradient) - rounding, 0.0), whole)
-
-
-def imbalances(
     problem: Problem,
     u: Vector,
     gradients: Sequence[Vector],
     size: float,
+    rounding: float = 0.0,
     unit: Vector | None = None,
-) -> Vector:
-    """The Lagrangian's gradient in each variable, relative to the longest term's.
+) -> float:
+    """The length of the `imbalances`, less a `rounding` error in the gradient.
 
-    `gradients` has each term's `A'y`, and `size` is that of the objective. Each variable is in
-    the `unit` of its column.
+    `unit` may give an estimate of the variables' `units`.
     """
     gradient, whole = _gradient(
         problem, u, gradients, size, units(problem) if unit is None else unit
     )
+    return relative(max(length(gradient) - rounding, 0.0), whole)
+
+
+def imbalances(problem: Problem, u: Vector, gradients: Sequence[Vector], size: float) -> Vector:
+    """The Lagrangian's gradient in each variable, relative to the longest term's.
+
+    `gradients` has each term's `A'y`, and `size` is that of the objective. Each variable is in
+    the units of its column.
+    """
+    gradient, whole = _gradient(problem, u, gradients, size, units(problem))
     return np.abs(gradient) / (whole or 1.0)
 
 
@@ -101,5 +103,5 @@ def typical_slope(problem: Problem, u: Vector, size: float) -> float:
 def _gradient(
     problem: Problem, u: Vector, gradients: Sequence[Vector], size: float, unit: Vector
 ) -> tuple[Vector, float]:
-    scaled = np.array(gradients) / unit
-    return scaled.sum(axis=0), max(*map(length, scaled), typical_slope(problem, u, size))
+    scaled = [each / unit for each in gradients]
+    return sum(scaled[1:], scaled[0]), max(*map(length, scaled), typical_slope(problem, u, size))

@@ -98,7 +98,7 @@ def objective_size(problem: Problem, u: Vector, totals: dict[Term, float] | None
 def gap_rounding(problem: Problem, u: Vector, y: dict[Term, Vector]) -> float:
     """How far the rounding of `A u` moves the objective. The rows' errors are independent."""
     # A penalty that draws variables to zero adds nothing up, so nothing cancels in it.
-    adding = (term for term in y if not term.is_penalty or np.count_nonzero(term.offset))
+    adding = (term for term in y if not term.is_penalty or term.has_offset)
     rounding = EPS / 2 * sum(length(y[term]) * term.row_magnitude(u) for term in adding)
     # Huge multipliers of opposite constraints cancel, and round the objective's gradient away.
     if constraints := [term for term in y if term.loss.constrains and y[term].any()]:

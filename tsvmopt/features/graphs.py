@@ -96,9 +96,12 @@ class Graph:
         return graph
 
     def _matrix(self, values: Vector) -> Matrix:
-        rows, places = np.nonzero(values)
-        entries = values[rows, places], (rows, self.targets[rows, places])
-        return sparse.csr_array(entries, shape=(len(values), len(values)))
+        """It takes over `values`."""
+        starts, shape = np.arange(len(values) + 1) * values.shape[1], (len(values), len(values))
+        matrix = sparse.csr_array((values.ravel(), self.targets.flatten(), starts), shape)
+        matrix.eliminate_zeros()
+        matrix.sort_indices()
+        return matrix
 
 
 def neighbours(

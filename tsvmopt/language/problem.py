@@ -58,6 +58,10 @@ class Term:
         return self.loss.curvature
 
     @property
+    def has_offset(self) -> bool:
+        return bool(self.offset.any() if isinstance(self.offset, np.ndarray) else self.offset)
+
+    @property
     def sample(self) -> Operator:
         """A few of the rows, evenly spaced."""
         return self.rows.take(self.sample_index)

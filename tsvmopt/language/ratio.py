@@ -47,7 +47,7 @@ class HomogeneousRatio(_Quotient):
         degrees: dict[int, Term] = {}
         for declared in (*self.terms[:-1], *self.denominator.terms):
             term = declared.bind(binding, "")
-            if term.loss.degree is None or term.loss.infimum < 0 or np.any(term.offset):
+            if term.loss.degree is None or term.loss.infimum < 0 or term.has_offset:
                 raise DeclarationError(
                     f"in a ratio, {term} must be convex, never negative and scale with the plane, "
                     "as tv.absolute, tv.hinge, tv.square and the norms do with no offset"
@@ -78,7 +78,7 @@ class Ratio(_Quotient):
         terms = tuple(_bind_signed(term, binding, name) for name, term in self.named_terms())
         below = self.denominator.bind(binding, variables).terms
         for term in (*terms, *below):
-            if np.any(term.offset):
+            if term.has_offset:
                 raise DeclarationError(
                     f"the term {term} has an offset, so the ratio is not an eigenproblem; "
                     "remove the offset, or declare a sum of losses"

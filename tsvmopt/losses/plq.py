@@ -163,7 +163,7 @@ class PLQ(SeparableLoss):
         if not self.convex:
             return weighted_sum(self(r) - self.level, weight)
         if self.curvature and not (self.base_slope or self.split.pieces[0].knot):
-            return self.curvature / 2 * weighted_sum(r * r, weight)
+            return self.curvature / 2 * float(np.vdot(weight * r, r))
         slope = self.split.slope
         return weighted_sum(self._excess(r) + slope * r if slope else self._excess(r), weight)
 

@@ -34,7 +34,7 @@ def _is_l1_like(term: Term) -> bool:
     loss = term.loss
     if not (loss.convex and loss.polyhedral):
         return False
-    return loss.knots == (0.0,) and not loss.constrains and not np.any(term.offset)
+    return loss.knots == (0.0,) and not loss.constrains and not term.has_offset
 
 
 class Composite:

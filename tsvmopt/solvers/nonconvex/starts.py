@@ -63,7 +63,7 @@ def least_squares_ratio(split: DCSplit) -> Vector | None:
     if (
         not offset[0] > 0
         or offset[1:].any()
-        or any(np.any(t.offset) for t in problem.terms if t is not bound)
+        or any(t.has_offset for t in problem.terms if t is not bound)
     ):
         return None
     above = [
