@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_array
 
@@ -58,7 +58,7 @@ class Graph:
     @property
     def global_weights(self) -> Vector:
         """`g_i = d_i / sum(d)`, for each unit of sample weight. An outlier's is small."""
-        log_degrees = logsumexp(self.log_edges, axis=1)
+        log_degrees = np.logaddexp.reduce(self.log_edges, axis=1)
         return softmax(log_degrees + np.log(self.sample_weight)) / self.sample_weight
 
     @property
@@ -145,7 +145,7 @@ def _copies(weights: Vector, n_neighbors: int) -> Vector:
     if weights.shape[1] > 1:
         places[:, 0] -= 1
     free = n_neighbors - (np.cumsum(places, axis=1) - places)
-    return np.clip(free, 0.0, places) * np.minimum(weights, 1.0)
+    return np.clip(free, 0.0, places, out=free) * np.minimum(weights, 1.0, out=places)
 
 
 def arle(

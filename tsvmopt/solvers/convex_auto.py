@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tsvmopt.language import Problem
-from tsvmopt.language.kernel_rows import with_stored_kernel
+from tsvmopt.language.kernel_rows import is_matrix_free, with_stored_kernel
 from tsvmopt.losses.conic_program import is_semidefinite
 from tsvmopt.rewrites.gram_dual import gram_dual
 from tsvmopt.rewrites.lifting import filled_rows
@@ -53,13 +53,8 @@ class ConvexAuto(Solver):
 
     def choose(self, problem: Problem) -> Choice:
         """The solver that would be tried first, and why."""
-        if _suits_batches(problem):
-            return Choice(SMO(), "under the RKHS norm, the dual needs only the kernel's products")
-        if worth_subspace(problem):
-            return self._subspace()
-        if gram_dual(problem):
-            return Choice(Gram(), "under a ridge, the planes on one kernel share its Gram matrix")
-        problem = with_stored_kernel(problem)
+        if is_matrix_free(problem):
+            return self._choose_for_kernel(problem)
         if self.screen_columns and worth_screening_columns(problem):
             return Choice(ScreenedColumns(self), "an l1 penalty will leave most columns at zero")
         if filled_rows(problem):
@@ -85,6 +80,15 @@ class ConvexAuto(Solver):
             return Choice(Newton(), "no square whitens the many rows, so SMO would stall")
         smo = SMO(patient=problem.size > _LARGE)
         return Choice(smo, f"{kinked[0]} has a kink, so its dual is a box")
+
+    def _choose_for_kernel(self, problem: Problem) -> Choice:
+        if _suits_batches(problem):
+            return Choice(SMO(), "under the RKHS norm, the dual needs only the kernel's products")
+        if worth_subspace(problem):
+            return self._subspace()
+        if gram_dual(problem):
+            return Choice(Gram(), "under a ridge, the planes on one kernel share its Gram matrix")
+        return self.choose(with_stored_kernel(problem))
 
     def _subspace(self) -> Choice:
         reason = "the norm keeps the function smooth, so a small subspace holds it"
