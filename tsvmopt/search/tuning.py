@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Collection, Mapping
 from functools import cache
-from itertools import product
 from math import prod
 from typing import Any, NamedTuple, Self
 
@@ -23,7 +22,7 @@ from tsvmopt.language.subset import Index
 from tsvmopt.search.cv import PathSearchCV
 from tsvmopt.search.grid import configure
 from tsvmopt.search.rows import length, take
-from tsvmopt.search.tuning_axes import Probe, declared_model
+from tsvmopt.search.tuning_axes import Axis, Probe, declared_model
 from tsvmopt.search.tuning_budget import (
     HELD_OUT,
     Folds,
@@ -121,8 +120,8 @@ class Tuned(PathSearchCV):
         self.scorer_, self.multimetric_ = check_scoring(self.estimator, self.scoring), False
         unsplit = {key: value for key, value in params.items() if key not in metadata.split}
         chosen: dict[str, Any] = {}
-        for grid in grids:
-            chosen |= self._best_of(grid, configure(self.estimator, chosen), folds, X, y, unsplit)
+        for axes in groups:
+            chosen |= self._best_of(axes, configure(self.estimator, chosen), folds, X, y, unsplit)
         self.best_params_ = chosen = first.for_more_rows(chosen, max(n_rows / most, 1))
         self.searched_ = Searched(grids, len(folds), max(len(train) for train, _ in folds))
         if self.refit:
@@ -173,14 +172,12 @@ class Tuned(PathSearchCV):
         return [(rows[train], rows[held]) for train, held in check_cv(cv).split(X, y, **split)]
 
     def _best_of(
-        self, grid: Grid, model: Any, folds: Folds, X: Any, y: Any, params: Mapping[str, Any]
+        self, axes: list[Axis], model: Any, folds: Folds, X: Any, y: Any, params: Mapping[str, Any]
     ) -> dict[str, Any]:
-        places = list(product(*(range(len(axis)) for axis in grid.values())))
-        points = [
-            {k: [axis[i]] for (k, axis), i in zip(grid.items(), at, strict=True)} for at in places
-        ]
+        axes = sorted(axes, key=lambda axis: axis.name)  # as a search orders its points
+        grid = {axis.name: axis.values() for axis in axes}
         search = PathSearchCV(
-            model, points, scoring=self.scoring, cv=folds, refit=False, n_jobs=self.n_jobs
+            model, grid, scoring=self.scoring, cv=folds, refit=False, n_jobs=self.n_jobs
         )
         with warnings.catch_warnings():
             # The far corners of the grid were not the user's choice. The final fit still warns.
@@ -192,8 +189,9 @@ class Tuned(PathSearchCV):
         scores = scores[np.isfinite(scores).any(axis=1)]
         if not (len(scores) and np.isfinite(scores).all(axis=0).any()):
             raise ValueError(f"no values of {', '.join(grid)} have a score on every fold")
-        place = choose(scores.mean(axis=0).reshape([len(axis) for axis in grid.values()]))
-        return {name: axis[at] for (name, axis), at in zip(grid.items(), place, strict=True)}
+        shape = [len(values) for values in grid.values()]
+        place = choose(scores.reshape(-1, *shape), [axis.place_of_default() for axis in axes])
+        return results["params"][np.ravel_multi_index(place, shape)]
 
 
 def without_tuning(model: Any) -> Any:

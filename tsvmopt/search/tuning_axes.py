@@ -19,8 +19,10 @@ from tsvmopt.language.affine import Scaled, Shifted
 from tsvmopt.language.binding import Binding
 from tsvmopt.language.objective import LINEAR, DeclaredTerm
 from tsvmopt.language.parameters import ParameterSpec, Range, is_number
+from tsvmopt.language.rebinding import parameters_in
 from tsvmopt.language.values import Node, Parameter, RowBlock, Target
 from tsvmopt.losses import Loss
+from tsvmopt.search.grid import last_step, prefix_of
 from tsvmopt.templates.estimator import Estimator, checked_parts
 from tsvmopt.templates.preparation import prepare
 from tsvmopt.templates.training import Training
@@ -56,6 +58,11 @@ class Axis:
         found = list(map(round, found)) if self.integer else found
         return sorted({value for value in found if value in self.range})
 
+    def place_of_default(self) -> int:
+        """Its position among the values."""
+        sizes = np.reshape(self.values(), (-1, np.size(self.unit)))[:, 0]
+        return int(np.abs(sizes - self.default * np.ravel(self.unit)[0]).argmin())
+
     def _multiples(self) -> np.ndarray:
         low, high = self.range.low, self.range.high
         if high - low <= _NARROW * max(abs(self.default), 1) and self.unit == 1:
@@ -79,7 +86,7 @@ def _rounded(value: np.ndarray) -> Any:
 
 def declared_model(estimator: Any) -> Estimator:
     """The estimator or a pipeline's last step, which must be one that a score can tune."""
-    model = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    model = last_step(estimator)
     if not isinstance(model, Estimator):
         name = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
         raise ValueError(
@@ -107,15 +114,13 @@ class Probe(NamedTuple):
 
     @classmethod
     def of(cls, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> Probe:
-        estimator, prefix, widths = clone(estimator), "", {}
+        estimator, prefix, widths = clone(estimator), prefix_of(estimator), {}
         if isinstance(estimator, Pipeline):
-            *earlier, (last, _) = estimator.steps
-            for name, step in earlier:
+            for name, step in estimator.steps[:-1]:
                 if str(getattr(step, "gamma", None)) == "scale":
                     rows = X if hasattr(X, "tocsr") else np.asarray(X)
                     widths[f"{name}__gamma"] = resolve_gamma("scale", rows, 1.0)
                 X = X if step in (None, "passthrough") else step.fit_transform(X, y)
-            prefix = f"{last}__"
         model = declared_model(estimator)
         named = {key.removeprefix(prefix): value for key, value in params.items()}
         named = {key: value for key, value in named.items() if "__" not in key}
@@ -216,15 +221,14 @@ def _weight_span(default: float) -> tuple[float, float]:
     return min(_WEIGHTS[0] - centre, -2), max(_WEIGHTS[1] - centre, 2)
 
 
-def _parameters(quantity: Any) -> set[str]:
-    parts = quantity.walk() if isinstance(quantity, Node) else ()
-    return {part.name for part in parts if isinstance(part, Parameter)}
+def _parameters(quantity: Any) -> frozenset[str]:
+    return parameters_in(quantity) if isinstance(quantity, Node) else frozenset()
 
 
-def _factors(term: DeclaredTerm, binding: Binding) -> set[str]:
+def _factors(term: DeclaredTerm, binding: Binding) -> frozenset[str]:
     """The parameters that weigh a term. A linear term has its weight inside its residual."""
     if term.loss(binding).constrains:
-        return set()
+        return frozenset()
     scaled = term.residual.walk() if term.family is LINEAR else ()
     return _parameters(term.factor).union(
         *(_parameters(x.factor) for x in scaled if isinstance(x, Scaled))

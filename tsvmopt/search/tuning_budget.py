@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
@@ -17,7 +17,7 @@ Folds = list[tuple[Index, Index]]
 FEWEST_ROWS, MOST_ROWS = 1000, 100_000
 """The bounds of the default limit on a fold's training rows."""
 HELD_OUT = 2000
-"""No further fold is fitted once this many rows have been scored."""
+"""After two folds, no further one is fitted once this many rows have been scored."""
 _PATH_POINTS, _OTHER_POINTS = 600, 100
 
 
@@ -80,5 +80,5 @@ class RowSampler:
         if (count := min(count, len(scored) // 2)) < 2:
             raise ValueError(f"cannot tune on {len(rows)} samples: they are too few for two folds")
         held = [np.sort(scored[start::count]) for start in range(count)]
-        enough = np.searchsorted(np.cumsum([len(each) for each in held]), HELD_OUT) + 1
+        enough = max(ceil(HELD_OUT / len(held[0])), 2)
         return [(np.setdiff1d(rows, each), each) for each in held[:enough]]

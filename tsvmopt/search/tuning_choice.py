@@ -2,12 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from tsvmopt.losses import Vector
 
-def choose(scores: np.ndarray) -> tuple[int, ...]:
-    """The place in a table of mean scores, in which a point that failed is NaN."""
-    filled = np.nan_to_num(scores, nan=np.nanmin(scores))
-    merit = np.where(np.isnan(scores), -np.inf, gaussian_filter(filled, 0.7, mode="nearest"))
-    return tuple(map(int, np.unravel_index(merit.argmax(), merit.shape)))
+_NEAR_TIE = 2.0  # standard errors
+_STEP_COST = 0.02  # standard errors, for each squared step from the default
+_LEADERS = 0.1  # the share of the points on which the standard error is measured
+
+
+def choose(scores: Vector, default: Sequence[int]) -> tuple[int, ...]:
+    """Of the points that nearly tie with the best, the one amid most others that do.
+
+    `scores` has an axis for the folds and then one for each parameter, and is NaN where a fit
+    failed. Each point weighs `exp(-shortfall / standard error)`, and a little less the further it
+    is from `default`. The weights are smoothed, and not the scores, since a good point often lies
+    beside one at which the model collapses.
+    """
+    means = scores.mean(axis=0)
+    means[~np.isfinite(means)] = -np.inf
+    shortfall = (means.max() - means) / _standard_error(scores.reshape(len(scores), -1), means)
+    steps = np.indices(means.shape, sparse=True)
+    distance = sum((each - at) ** 2 for each, at in zip(steps, default, strict=True))
+    support = gaussian_filter(np.exp(-shortfall - _STEP_COST * distance), 1.0, mode="constant")
+    best = np.where(shortfall <= _NEAR_TIE, support, -1.0).argmax()
+    return tuple(map(int, np.unravel_index(best, means.shape)))
+
+
+def _standard_error(scores: Vector, means: Vector) -> float:
+    """Of a leading point's mean, apart from what an easy or a hard fold does to every point."""
+    rounding = 1e-12 * abs(means.max()) or 1e-300
+    count = min(max(round(_LEADERS * means.size), 3), np.isfinite(means).sum())
+    best, *others = np.argsort(-means, axis=None, kind="stable")[:count]
+    if len(scores) == 1 or not others:
+        return rounding
+    variances = (scores[:, others] - scores[:, [best]]).var(axis=0, ddof=1) / 2
+    return max(float(np.sqrt(np.median(variances) / len(scores))), rounding)

@@ -9,6 +9,7 @@ from tsvmopt.io.saved_models.archive import read_archive, write_archive
 from tsvmopt.io.saved_models.estimators import check_parameters
 from tsvmopt.io.saved_models.format_1 import upgrade
 from tsvmopt.io.saved_models.pipelines import describe, rebuild
+from tsvmopt.search.tuning import without_tuning
 
 __all__ = ["check_parameters", "load", "save"]
 
@@ -18,9 +19,9 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
     The earlier steps may be a `Preprocessor` and scikit-learn's scalers. Whatever cannot be stored
     as data, such as a kernel that is a function, raises a `ValueError` that names it. The file is
-    replaced only once the new one is complete.
+    replaced only once the new one is complete. A `Tuned` is saved as the model that it chose.
     """
-    write_archive(describe(model), Path(path).expanduser())
+    write_archive(describe(without_tuning(model)), Path(path).expanduser())
 
 
 def load(path: str | PathLike[str]) -> Any:
