@@ -249,8 +249,7 @@ class DataRows(Operator):
         return r if self.uniform else r * self.row_factor
 
     def adjoint(self, y: Vector) -> Vector:
-        if self._small is not None:
-            return y.dot(self._small)
+        # The common part is summed by itself, so that the intercept of a mean is exactly 1.
         y = y if self.uniform else y * self.row_factor
         total, moment = self.common * y.sum(), self.samples.adjoint(y)
         for span, factor in self._spans():
