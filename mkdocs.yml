@@ -61,6 +61,7 @@ nav:
       - templates.md
       - functions.md
       - estimators.md
+      - searching.md
       - derivation.md
       - checking.md
   - Solving:

@@ -61,6 +61,27 @@ def test_a_path_certifies_what_an_outside_solver_finds(model, grid, data):
             assert solution.objective == pytest.approx(theirs.objective, rel=1e-6, abs=1e-9)
 
 
+@tv.classifier
+def Signed(f, own, rest, *, c=1.0, ridge=1.0):
+    errors = tv.huber(1 - 2 * f(rest), 0.5) + tv.hinge(
+        rest.compute(lambda X: 1 + X[:, 0] ** 2) * f(rest) + 0.2
+    )
+    return c * errors + tv.square(f(own) - 0.1) + ridge * tv.square(f.w) + 3 * tv.square(f.b)
+
+
+@pytest.mark.parametrize("model", [tv.TBSVM(kernel="rbf"), Signed(kernel="laplacian")])
+def test_a_kernel_under_a_ridge_needs_no_factor_of_the_whole_hessian(model, monkeypatch):
+    monkeypatch.setattr("tsvmopt.features.feature_map.MATRIX_FREE_FROM", 0)
+    problems = family_of(model, {"ridge": [0.1, 4.0], "c": WIDE[1:4]})
+    with monkeypatch.context() as patch:
+        patch.setattr("tsvmopt.solvers.path.families", None)
+        solutions = solve_along(problems, 1e-6)
+    for problem in problems:
+        theirs = tv.solve(problem, "clarabel", tol=1e-8).objective
+        assert solutions[problem].objective == pytest.approx(theirs, rel=1e-6)
+        assert problem.objective(solutions[problem].point) == pytest.approx(theirs, rel=1e-6)
+
+
 @pytest.mark.parametrize("model", [tv.TBSVM(kernel="rbf"), tv.SVM()])
 def test_the_family_gap_never_understates_the_error_of_a_spoilt_point(model):
     grid = {"c": WIDE[1:]} | ({"ridge": WIDE} if "ridge" in model.get_params() else {})

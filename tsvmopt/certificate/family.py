@@ -27,12 +27,11 @@ def certify_family(
     Of the residuals, only feasibility is measured.
     """
     count, n_curved = len(points), family.whitening.n_curved
-    gradients, flat_sizes = np.zeros_like(points), np.zeros((count, len(family.whitening.flat)))
+    flat_sizes = np.zeros((count, len(family.whitening.flat)))
     slackness, rounding = np.zeros(count), np.zeros(count)
-    residuals, chosen = [], []
+    residuals, chosen = family.declared_times(points), []
     for at, first in enumerate(family.problems[0].terms):
-        terms, A = family.terms(at), first.rows.matrix()
-        R = np.ascontiguousarray((A @ points.T).T)
+        terms, R = family.terms(at), residuals[at]
         Y = np.empty_like(R)
         for index, (term, r, y) in enumerate(zip(terms, R, Y, strict=True)):
             r += term.offset
@@ -41,16 +40,14 @@ def certify_family(
                 slackness[index] += term.loss.fenchel_gap(r, y, term.weight)
             else:
                 y[:] = term.weight * term.loss.subgradient(r)
-        gradients += Y @ A
-        if at not in family.gathered:
+        if flat_sizes.size and at not in family.gathered:
             flat_sizes += np.abs(Y) @ np.abs(family.rows(at)[:, n_curved:])
         if not isinstance(first.rows, Picks) or any(np.any(term.offset) for term in terms):
             magnitudes = np.abs(points) @ first.rows.column_magnitudes(first.sample_index)
             rounding += EPS / 2 * np.linalg.norm(Y, axis=1) * magnitudes
-        residuals.append(R)
         chosen.append(Y)
 
-    whitened = family.gradients(gradients)
+    whitened = family.gradients(family.declared_adjoint(dict(enumerate(chosen))))
     curved, flat = whitened[:, :n_curved], whitened[:, n_curved:]
     moves = points[:, family.whitening.flat] / family.whitening.flat_scale
     gaps = slackness + np.einsum("ij,ij->i", curved, curved) / 2 + np.abs(flat * moves).sum(axis=1)

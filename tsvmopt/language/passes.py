@@ -33,3 +33,12 @@ def gather_augmented(data: Any, index: Any, factors: Vector, out: Vector) -> Non
         for j in range(row.size):
             target[j] = factor * row[j]
         target[row.size] = factor
+
+
+@allocation_free
+def gather_gram(G: Vector, index: Any, factors: Vector, shift: float, out: Vector) -> None:
+    """`out = diag(factors) (G[index][:, index] + shift) diag(factors)`"""
+    for i in range(len(index)):
+        row, target = G[index[i]], out[i]
+        for j in range(len(index)):
+            target[j] = (row[index[j]] + shift) * (factors[i] * factors[j])

@@ -7,15 +7,17 @@ variables that whiten the lightest Hessian, that square's eigenvectors make ever
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit, Operator
-from tsvmopt.language.subset import dense, scale_rows
+from tsvmopt.language.subset import Matrix, dense, scale_rows
 from tsvmopt.losses import Vector
 from tsvmopt.rewrites.whitening import Whitening, whiten
 
@@ -35,7 +37,7 @@ class Family:
     V: Vector | None
     scales: Vector
     """A row for each problem."""
-    _rows: dict[int, Vector] = field(default_factory=dict)
+    _rows: dict[int, Vector] = field(default_factory=dict, init=False)
 
     def terms(self, position: int) -> list[Term]:
         return [problem.terms[position] for problem in self.problems]
@@ -46,6 +48,28 @@ class Family:
             self._rows[position] = self._rotated(self.problems[0].terms[position].rows)
         return self._rows[position]
 
+    def gram(self, positions: Sequence[int], index: int) -> Vector:
+        """That of these terms' rows, as one problem whitens them, without the flat variables."""
+        n_curved = self.whitening.n_curved
+        A = np.vstack([self.rows(at)[:, :n_curved] for at in positions])
+        A *= self.scales[index, :n_curved]
+        return A @ A.T
+
+    def times(self, position: int, points: Vector) -> Vector:
+        """One term's rows times each problem's whitened point."""
+        return (points * self.scales) @ self.rows(position).T
+
+    def adjoint(self, multipliers: Mapping[int, Vector]) -> Any:
+        """The sum of `A'y` over some terms, in each problem's whitened variables."""
+        return sum(Y @ self.rows(at) for at, Y in multipliers.items()) * self.scales
+
+    def declared_times(self, points: Vector) -> list[Vector]:
+        """Each term's rows times each point."""
+        return [np.ascontiguousarray((A @ points.T).T) for A in self._matrices]
+
+    def declared_adjoint(self, multipliers: Mapping[int, Vector]) -> Any:
+        return sum(Y @ self._matrices[at] for at, Y in multipliers.items())
+
     def gradients(self, G: Vector) -> Vector:
         """A gradient for each problem, in its whitened variables."""
         return self._rotated(Explicit(G)) * self.scales
@@ -54,6 +78,10 @@ class Family:
         points = points * self.scales
         points = points if self.V is None else points @ self.V.T
         return np.array([self.whitening.to_user(each) for each in points])
+
+    @cached_property
+    def _matrices(self) -> list[Matrix]:
+        return [term.rows.matrix() for term in self.problems[0].terms]
 
     def _rotated(self, rows: Operator) -> Vector:
         whitened = dense(self.whitening.rows(rows))
@@ -82,7 +110,7 @@ def families(problems: Sequence[Problem]) -> Iterator[Family]:
     """The problems, which have one `outline`, in as few families as pay."""
     first = problems[0]
     counts = {
-        at: len({_hessian_key(problem.terms[at]) for problem in problems})
+        at: len({hessian_key(problem.terms[at]) for problem in problems})
         for at, term in enumerate(first.terms)
         if term.is_quadratic
     }
@@ -92,7 +120,7 @@ def families(problems: Sequence[Problem]) -> Iterator[Family]:
     loose = {at for at in varying[:-1] if len(first.terms[at]) < first.size - 1}
     spectral = varying.pop() if varying and counts[varying[-1]] >= _SPECTRUM_FROM else None
     fixed = [at for at in varying if at not in loose]
-    for group in grouped(problems, lambda p: tuple(_hessian_key(p.terms[at]) for at in fixed)):
+    for group in grouped(problems, lambda p: tuple(hessian_key(p.terms[at]) for at in fixed)):
         yield from _with_spectrum(group, spectral, loose)
 
 
@@ -103,7 +131,7 @@ def grouped(problems: Sequence[Problem], key: Callable[[Problem], Hashable]) -> 
     return list(groups.values())
 
 
-def _hessian_key(term: Term) -> Hashable:
+def hessian_key(term: Term) -> Hashable:
     weight = term.weight * (term.curvature or 0.0)
     return weight.tobytes() if isinstance(weight, np.ndarray) else weight
 
@@ -128,7 +156,7 @@ def _with_spectrum(
         scales = (1 + np.outer(ratios - 1, eigenvalues)) ** -0.5
         yield Family(problems, whitening, frozenset(gathered), V, scales)
     else:
-        for group in grouped(problems, lambda problem: _hessian_key(problem.terms[spectral])):
+        for group in grouped(problems, lambda problem: hessian_key(problem.terms[spectral])):
             yield from _with_spectrum(group, None, loose)
 
 

@@ -90,7 +90,8 @@ def gram_dual(problem: Problem) -> GramDual | None:
     return problem.cache.get(GramDual, problem.terms, make)
 
 
-def _gram(kernel: KernelMatrix, precision: type) -> Vector:
+def gram_of(kernel: KernelMatrix, precision: type = np.float64) -> Vector:
+    """`K K`"""
     known = _grams.setdefault(kernel, {})
     if precision not in known:
         K = kernel.stored
@@ -101,7 +102,7 @@ def _gram(kernel: KernelMatrix, precision: type) -> Vector:
 
 
 def _eliminate(gram: GramDual, precision: type) -> Elimination | None:
-    boxes, G = gram.dual.boxes, _gram(gram.dual.form.kernel, precision)
+    boxes, G = gram.dual.boxes, gram_of(gram.dual.form.kernel, precision)
     first, second = boxes.row[gram.unbounded], boxes.row[gram.boxed]
     above = G.take(first, 0)
     S, W, Q = above.take(first, 1), above.take(second, 1), G.take(second, 0).take(second, 1)

@@ -7,14 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
 from tsvmopt.certificate.family import certify_family
-from tsvmopt.language import Problem, Term
+from tsvmopt.language import Problem
 from tsvmopt.language.kernel_rows import is_matrix_free, with_stored_kernel
 from tsvmopt.losses import Vector
-from tsvmopt.losses.base import per_unit_weight, scale_bound
 from tsvmopt.rewrites.family import Family, families, grouped, is_plain, outline
+from tsvmopt.rewrites.family_duals import FamilyDuals
+from tsvmopt.rewrites.kernel_family import kernel_families
 from tsvmopt.rewrites.kernel_form import kernel_form
+from tsvmopt.runtime.factorisations import solve_transposed
 from tsvmopt.runtime.memory import TooLarge, shortage
 from tsvmopt.runtime.threads import threads_for
 from tsvmopt.solvers.settings import SAFETY
@@ -28,7 +31,6 @@ _MOST_ENTRIES = 1 << 25
 
 _EQUALITY_WEIGHT = 100.0  # against the diagonal; each round of multipliers gains this factor
 _WORK_PER_CALL = 3e9  # a fraction of a second, after which Python can see Ctrl-C
-_AT_BOUND = 1e-10
 
 
 def solve_along(problems: Sequence[Problem], tol: float) -> dict[Problem, Solution]:
@@ -40,11 +42,19 @@ def solve_along(problems: Sequence[Problem], tol: float) -> dict[Problem, Soluti
     for group in grouped([each for each in problems if is_plain(each)], outline):
         if len(group) > 1 and _is_small(group[0], len(group)):
             with suppress(TooLarge, np.linalg.LinAlgError), threads_for(group[0].size):
-                stored = dict(zip(_on_stored_kernel(group), group, strict=True))
-                with np.errstate(over="ignore", invalid="ignore"):
-                    for family in families(list(stored)):
-                        solutions |= {stored[each]: found for each, found in _solve(family, tol)}
+                _solve_group(group, tol, solutions)
     return solutions
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _solve_group(group: list[Problem], tol: float, solutions: dict[Problem, Solution]) -> None:
+    for kernel_family in kernel_families(group):
+        with suppress(np.linalg.LinAlgError):
+            solutions.update(_solve(kernel_family, tol))
+    if len(left := [each for each in group if each not in solutions]) > 1:
+        stored = dict(zip(_on_stored_kernel(left), left, strict=True))
+        for family in families(list(stored)):
+            solutions.update((stored[each], found) for each, found in _solve(family, tol))
 
 
 def _is_small(problem: Problem, count: int) -> bool:
@@ -75,114 +85,60 @@ def _on_stored_kernel(problems: list[Problem]) -> list[Problem]:
 
 
 def _solve(family: Family, tol: float) -> Iterator[tuple[Problem, Solution]]:
-    dual = _Duals(family)
-    if dual.E.shape[1] > _MOST_FLAT or not _is_small_dual(dual, family):
+    duals = FamilyDuals(family)
+    # A square that the whitening did not gather may have added many rows.
+    if duals.E.shape[1] > _MOST_FLAT or len(duals.E) > _MOST_ROWS + 3 * family.problems[0].size:
         return
-    for indices in _runs(family.scales):
-        dual.solve(indices)
-    certificates = certify_family(family, points := dual.points(), dual.multipliers())
+    with_hessian: dict[bytes, list[int]] = {}
+    for index, scales in enumerate(family.scales):
+        with_hessian.setdefault(scales.tobytes(), []).append(index)
+    for indices in with_hessian.values() if len(duals.E) else []:
+        _solve_run(duals, indices)
+    certificates = certify_family(family, points := duals.points(), duals.multipliers())
     for problem, u, certificate, is_unique in zip(
-        family.problems, points, certificates, dual.fixes_flat_variables(), strict=True
+        family.problems, points, certificates, duals.fix_flat_variables(), strict=True
     ):
         if is_unique and certificate.error <= SAFETY * tol:
             yield problem, solution_from(problem, Answer(u), certificate, "path", tol)
 
 
-def _is_small_dual(dual: _Duals, family: Family) -> bool:
-    """A square that the whitening did not gather may have added many rows."""
-    return len(dual.A) <= _MOST_ROWS + 3 * family.problems[0].size
+def _solve_run(duals: FamilyDuals, run: list[int]) -> None:
+    """These problems have one Hessian."""
+    Q, p, boxes, softness = (
+        duals.hessian(run[0]),
+        duals.p[run],
+        duals.boxes[run],
+        duals.softness[run],
+    )
+    if duals.E.size:
+        unit = np.sqrt(_EQUALITY_WEIGHT * (Q.trace() or 1.0) / np.square(duals.E).sum())
+        E, b = np.ascontiguousarray(unit * duals.E.T), unit * duals.flat[run]
+        duals.a[run] = _in_boxes(Q + E.T @ E, p, boxes, softness, E, b)
+        duals.flat[run] = unit * b
+        return
+    # The leading multipliers that have no bounds are eliminated by a Cholesky factor.
+    unbounded = np.isinf(boxes).all(axis=(0, 1)) & (softness == softness[0]).all(axis=0)
+    count = int(np.argmin(np.append(unbounded, False)))
+    free, boxed = slice(count), slice(count, None)
+    none = np.zeros((0, len(Q) - count)), np.zeros((len(run), 0))
+    if not count:
+        duals.a[run] = _in_boxes(Q, p, boxes, softness, *none)
+        return
+    S = Q[free, free].copy()
+    S.flat[:: count + 1] += softness[0, free]
+    R = linalg.cholesky(S.T, overwrite_a=True, check_finite=False)
+    W = solve_transposed(R, np.vstack([Q[boxed, free], p[:, free]]).T, overwrite=True)
+    W, t = W[:, : -len(run)], W[:, -len(run) :]
+    reduced = Q[boxed, boxed] - W.T @ W, p[:, boxed] - t.T @ W
+    a = _in_boxes(*reduced, boxes[:, :, boxed].copy(), softness[:, boxed].copy(), *none)
+    duals.a[run] = np.hstack([linalg.solve_triangular(R, t - W @ a.T, check_finite=False).T, a])
 
 
-def _runs(scales: Vector) -> list[list[int]]:
-    """The problems that have each Hessian."""
-    runs: dict[bytes, list[int]] = {}
-    for index, row in enumerate(scales):
-        runs.setdefault(row.tobytes(), []).append(index)
-    return list(runs.values())
+def _in_boxes(Q: Vector, p: Vector, boxes: Vector, soft: Vector, E: Vector, b: Vector) -> Vector:
+    from tsvmopt.solvers.path_loops import solve_path
 
-
-class _Duals:
-    """A family's standard forms, with a row of each array for each problem.
-
-    A multiplier `a` lies in its box, and `v = -(q + A'a)` but for the flat variables, which have
-    the equalities `E'a + q = 0`.
-    """
-
-    def __init__(self, family: Family) -> None:
-        self.family, first, count = family, family.problems[0], len(family.problems)
-        self.n_curved = n_curved = family.whitening.n_curved
-        self.spans: list[tuple[int, int, slice]] = []
-        for at, term in enumerate(first.terms):
-            for piece in range(len(term.loss.split.pieces) * (at not in family.gathered)):
-                start = self.spans[-1][2].stop if self.spans else 0
-                self.spans.append((at, piece, slice(start, start + len(term))))
-        none = np.zeros((0, family.scales.shape[1]))
-        rows = np.vstack([none, *(family.rows(at) for at, _, _ in self.spans)])
-        self.A, self.E = rows[:, :n_curved], rows[:, n_curved:]
-        self.q = family.gradients(self._linear_parts())
-        self.c, self.softness, self.a = np.zeros((3, count, len(rows)))
-        self.boxes, self.flat = np.zeros((count, 2, len(rows))), self.q[:, n_curved:].copy()
-        for at, number, span in self.spans:
-            for index, term in enumerate(family.terms(at)):
-                piece, weight = term.loss.split.pieces[number], term.weight
-                self.c[index, span] = term.offset - piece.knot
-                self.boxes[index, 0, span] = scale_bound(piece.lower, weight)
-                self.boxes[index, 1, span] = scale_bound(piece.upper, weight)
-                if piece.softness:
-                    softness = np.full(len(term), piece.softness)
-                    self.softness[index, span] = per_unit_weight(softness, weight)
-
-    def _linear_parts(self) -> Vector:
-        """The gradient at zero of all but the box pieces."""
-        family = self.family
-        gradients = np.zeros((len(family.problems), family.problems[0].size))
-        for at in range(len(family.problems[0].terms)):
-            known: dict[Term, Vector | float] = {}
-            for gradient, term in zip(gradients, family.terms(at), strict=True):
-                if term not in known:
-                    loss, gathered = term.loss, at in family.gathered
-                    slopes = loss.subgradient(term.offset) if gathered else loss.base_slope
-                    y = np.full(len(term), term.weight * slopes)
-                    known[term] = term.rows.adjoint(y) if y.any() else 0.0
-                gradient += known[term]
-        return gradients
-
-    def solve(self, indices: list[int]) -> None:
-        """These problems have one Hessian."""
-        from tsvmopt.solvers.path_loops import solve_path
-
-        if not (size := len(self.A)):
-            return
-        A = self.A * self.family.scales[indices[0], : self.n_curved]
-        Q, unit = A @ A.T, 1.0
-        if self.E.size:
-            unit = np.sqrt(_EQUALITY_WEIGHT * (Q.trace() or 1.0) / np.square(self.E).sum())
-            Q += unit**2 * (self.E @ self.E.T)
-        E, start = np.ascontiguousarray(unit * self.E.T), np.zeros(size)
-        step = 1 + int(_WORK_PER_CALL // size**3)
-        for some in (indices[at : at + step] for at in range(0, len(indices), step)):
-            p, b = self.c[some] - self.q[some, : self.n_curved] @ A.T, unit * self.flat[some]
-            found = np.tile(start, (len(some) + 1, 1))
-            solve_path(Q, p, self.boxes[some], self.softness[some], E, b, found)
-            self.a[some], self.flat[some], start = found[1:], unit * b, found[-1]
-
-    def points(self) -> Vector:
-        scales = self.family.scales[:, : self.n_curved]
-        curved = -(self.q[:, : self.n_curved] + (self.a @ self.A) * scales)
-        return self.family.to_user(np.hstack([curved, self.flat]))
-
-    def multipliers(self) -> dict[int, Vector]:
-        found: dict[int, Vector] = {}
-        for at, _, span in self.spans:
-            if at not in found:
-                found[at] = np.empty_like(self.a[:, span])
-                for y, term in zip(found[at], self.family.terms(at), strict=True):
-                    y[:] = term.weight * term.loss.base_slope
-            found[at] += self.a[:, span]
-        return found
-
-    def fixes_flat_variables(self) -> np.ndarray:
-        """If too few rows are on kinks, an intercept has a range, and `auto` takes its middle."""
-        slack = _AT_BOUND * np.abs(self.a).max(axis=1, initial=0.0, keepdims=True)
-        inside = (self.boxes[:, 0] + slack < self.a) & (self.a < self.boxes[:, 1] - slack)
-        return (inside @ (self.E != 0)).all(axis=1) & (inside.sum(axis=1) >= self.E.shape[1])
+    found, step = np.zeros((len(p) + 1, len(Q))), 1 + int(_WORK_PER_CALL // (1 + len(Q) ** 3))
+    for start in range(0, len(p), step):
+        some = slice(start, start + step)
+        solve_path(Q, p[some], boxes[some], soft[some], E, b[some], found[start:])
+    return found[1:]
