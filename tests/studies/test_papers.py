@@ -28,7 +28,7 @@ def run_slice(study):
     data = min(study.data, key=lambda data: study.samples[data.name][0].y.size)
     models = {}
     for model in study.models:
-        last = {key: axis[-1:] for key, axis in model.grid.items()}
+        last = {key: [value] for key, value in study.settings[model.name][-1].items()}
         models.setdefault((model.model, model.params.get("kernel")), replace(model, grid=last))
     split = replace(study.split, folds=None, train=0.7, repeats=1)
     small = replace(

@@ -96,7 +96,8 @@ def test_sensitivity_shows_the_best_score_at_each_value():
     model = Model("LSTSVM", grid={"c": grid["c"]})
     results = ModelStudy((X, y), model, protocol="best-of-grid", split={"folds": 2}).run(n_jobs=1)
     drawn = tv.plot.sensitivity(results).axes[0].lines[0].get_ydata()
-    assert drawn == pytest.approx(results.frame.groupby("point")["accuracy"].mean().to_numpy())
+    assert drawn == pytest.approx(results.frame["search"].item())
+    assert max(drawn) == pytest.approx(results.summary()["accuracy"].item())
 
 
 def test_what_cannot_be_drawn_is_refused_by_name():
@@ -139,3 +140,14 @@ def test_score_against_noise_and_a_sampled_surface():
     [dots] = plots["surface-1-LSTSVM"].draw().axes[0].collections
     searched = np.mean(results.frame["search"][:2].tolist(), axis=0)
     assert sorted(dots.get_array()) == sorted(searched)
+
+
+def test_under_each_plane_a_value_scores_the_best_at_which_some_plane_takes_it():
+    (X, y), values = two_moons(40, noise=0.3), [0.01, 1.0, 100.0]
+    pairs = {"c": [tv.per_plane(a, b) for a in values for b in values]}
+    table = GridSearchCV(tv.LSTSVM(), pairs, cv=2).fit(X, y).cv_results_["mean_test_score"]
+    table = table.reshape(3, 3)
+    search = tv.PathSearchCV(tv.LSTSVM(), {"c": tv.each_plane(values)}, cv=2).fit(X, y)
+    x, best = tv.plot.sensitivity(search).axes[0].lines[0].get_data()
+    assert list(x) == values
+    assert best == pytest.approx(np.maximum(table.max(axis=0), table.max(axis=1)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import accumulate, cycle
 from time import perf_counter
@@ -61,6 +62,15 @@ class Scored(NamedTuple):
         """The first combination with the greatest mean score."""
         return int(np.nan_to_num(self.scores.mean(axis=0), nan=-np.inf).argmax())
 
+    def by_setting(self, means: Vector) -> Vector:
+        """For each setting, the greatest of the combinations' `means` where some plane takes it."""
+        if len(self.point.own) == 1:
+            return means
+        greatest = np.full(len(self.point.own), np.nan)
+        for taken in self.choices.T:
+            np.fmax.at(greatest, taken, means)
+        return greatest
+
 
 @dataclass
 class Record:
@@ -92,6 +102,7 @@ def score_grid(
     n_planes: int = 1,
     n_jobs: int | None = None,
     pre_dispatch: Any = "2*n_jobs",
+    shows_progress: bool = True,
 ) -> tuple[list[Scored], list[Record]]:
     """A greater score is better. `n_planes` is how many values `tv.per_plane` takes."""
     check_size(points, n_planes)
@@ -100,7 +111,7 @@ def score_grid(
     batches = [{order[at]: points[order[at]] for at in group} for group in groups]
     records, scored = [Record() for _ in folds], {}
     parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as="generator")
-    with progress("search") as show:
+    with progress("search") if shows_progress else nullcontext(str) as show:
         if n_planes > 2:
             tasks = (delayed(_by_plane)(batch, folds, n_planes) for batch in batches)
             for found, parts in parallel(tasks):
@@ -162,7 +173,8 @@ def _by_plane(
         for plane in cycle(range(n_planes)):
             tried.append(trials)
             tables.append(np.array([each.scores(at, trials) for each in solved]))
-            means = np.nan_to_num(tables[-1].mean(axis=0), nan=-np.inf)
+            defined = ~np.isnan(tables[0]).all(axis=1)  # or no plane could ever gain
+            means = np.nan_to_num(tables[-1][defined | ~defined.any()].mean(axis=0), nan=-np.inf)
             unchanged += len(tried) > 1
             if means.max() > greatest + _TIE * abs(means.max()):
                 best, greatest, unchanged = trials[means.argmax()], means.max(), len(tried) > 1

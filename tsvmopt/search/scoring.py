@@ -42,7 +42,7 @@ class Judge:
         scores = [self._known.get(key) for key in keys]
         for index in [at for at, score in enumerate(scores) if score is None]:
             if (score := self._known.get(keys[index])) is None:
-                model = _StandIn(estimator, self.X, outputs, index, partial(fitted, index))
+                model = StandIn(estimator, self.X, outputs, index, partial(fitted, index))
                 score = self.of_model(model)
                 if keys[index] and not model.gave_more:
                     self._known[keys[index]] = score
@@ -68,7 +68,7 @@ class Judge:
         return table.view(f"V{table[0].nbytes}").ravel().tolist()
 
 
-class _StandIn:
+class StandIn:
     """A fitted model as a scorer sees it. Anything but its outputs comes from a real fit."""
 
     def __init__(

@@ -113,7 +113,8 @@ def sensitivity(search: Any, model: str | None = None) -> Figure:
     """The best score at each value of each parameter.
 
     `search` is a fitted `GridSearchCV`, or the results of a `ModelStudy`, of which `model` names
-    the one to show: by default, the first with a grid.
+    the one to show: by default, the first with a grid. Under `tv.each_plane`, a value's score is
+    the best at which some plane takes it.
     """
     return figures.sensitivity(*_grid_scores(search, model), pyplot.figure())
 
@@ -154,21 +155,25 @@ def noise(results: Any, metric: str | None = None) -> Figure:
 def _grid_scores(search: Any, model: str | None) -> tuple[Any, dict[str, np.ndarray], Metric]:
     """A grid's points, their scores on each data set, and the metric."""
     if hasattr(search, "cv_results_"):
-        points = search.cv_results_["params"]
+        scored = getattr(search, "scored_", [])  # It has each plane's own settings too.
+        points = [setting for each in scored for setting in each.point.settings()]
+        points = points or search.cv_results_["params"]
         if len(points) < 2:
             raise ValueError("the search has one point, so there is no parameter to vary")
         metric = search.refit if search.multimetric_ and isinstance(search.refit, str) else "score"
         if (scores := search.cv_results_.get(f"mean_test_{metric}")) is None:
             raise ValueError("the search has several metrics; name the one to show with refit")
+        if scored:
+            scores = np.concatenate([each.by_setting(each.scores.mean(axis=0)) for each in scored])
         name = type(_last_step(search.estimator)).__name__
         return points, {name: scores}, Metric(metric, search.scorer_)
-    if not hasattr(getattr(search, "study", None), "choices"):
+    if not hasattr(getattr(search, "study", None), "settings"):
         raise ValueError("this plot takes a fitted GridSearchCV or the results of a ModelStudy")
     study = search.study
-    if not (tuned := [name for name, points in study.choices.items() if len(points) > 1]):
+    if not (tuned := [name for name, points in study.settings.items() if len(points) > 1]):
         raise ValueError("no model of this study has a grid")
     name = check_name(model or tuned[0], tuned, "model with a grid:")
-    return study.choices[name], scores_by_data(study, search.frame, name), study.metrics[0]
+    return study.settings[name], scores_by_data(study, search.frame, name), study.metrics[0]
 
 
 def _regions(model: Any, X: Any, y: Any, groups: list[Any], name: str, ax: Axes | None) -> Figure:

@@ -50,8 +50,10 @@ def test_nested_cross_validation_equals_a_grid_search_in_each_fold():
 
 def test_best_of_grid_is_the_best_mean_test_score_and_is_labelled():
     results = run(WINE, Model(SVC, grid=GRID), protocol="best-of-grid", split={"folds": 3})
-    search = GridSearchCV(SCALED_SVC, SCALED_GRID, cv=folds_of(results.study)).fit(*WINE)
+    folds = folds_of(ModelStudy(WINE, SVC, split={"folds": 3}))
+    search = GridSearchCV(SCALED_SVC, SCALED_GRID, cv=folds).fit(*WINE)
     assert results.summary()["accuracy"].item() == pytest.approx(search.best_score_)
+    assert results.frame["search"].item() == pytest.approx(search.cv_results_["mean_test_score"])
     assert "optimistic" in results.report().tables["accuracy"].latex()
     assert "Optimistic protocol" in results.report().sections[0].blocks[0]
 

@@ -129,8 +129,8 @@ def test_a_cell_that_crashes_its_process_fails_alone(path):
     crashing.write_text(
         "from loose_models import Crashing\n"
         "from tsvmopt.studies import Model, ModelStudy\n"
-        "model = Model(Crashing, grid={'max_depth': [1, 2]})\n"
-        "study = ModelStudy('two_moons', model, protocol='best-of-grid', split={'train': 0.5})\n"
+        "models = [Model(Crashing, name=f'{n}', params={'max_depth': n}) for n in (1, 2)]\n"
+        "study = ModelStudy('two_moons', models, split={'train': 0.5})\n"
     )
     frame = load_study(crashing).run(n_jobs=2).frame
     assert list(frame["error"]) == [

@@ -71,13 +71,15 @@ def test_a_rerun_does_only_what_is_missing_or_changed(tmp_path):
     assert computed(repeats=2) == 4
     assert computed(noise=[{}, {"labels": 0.1}]) == 4
     assert computed(seed=1) == computed(scale="minmax") == 4
-    assert computed(protocol="best-of-grid") == 4
-    assert computed(protocol="best-of-grid", k=(1, 3, 5)) == 2
+    assert computed(protocol="best-of-grid") == 2
+    assert computed(protocol="best-of-grid", k=(1, 3, 5)) == 1
     rows.write_text(ROWS.replace("0.37,", "0.38,"))
     assert computed() == 4
     rows.write_text(ROWS, newline="\r\n")
     assert computed() == 0
-    assert read_store(tmp_path / "store").head(4)[before.columns].equals(before)
+    # A cell of all the splits has no repeat or fold, which turns those columns into floats.
+    after = read_store(tmp_path / "store").head(4).astype({"repeat": int, "fold": int})
+    assert after[before.columns].equals(before)
 
 
 def test_another_release_computes_its_own_cells(tmp_path, monkeypatch):

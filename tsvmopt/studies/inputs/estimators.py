@@ -4,6 +4,7 @@ import importlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,14 @@ from sklearn.base import clone, is_classifier, is_clusterer, is_regressor
 
 from tsvmopt.language.parameters import per_plane
 from tsvmopt.models import find_model
-from tsvmopt.search.grid import configure
+from tsvmopt.search.grid import (
+    MAX_SETTINGS,
+    EachPlane,
+    Point,
+    check_own_parameters,
+    configure,
+    each_plane,
+)
 from tsvmopt.search.tuning_axes import declared_model
 from tsvmopt.studies.inputs.blocks import BlockRecipe
 from tsvmopt.studies.inputs.data import defining_file
@@ -28,16 +36,14 @@ from tsvmopt.studies.validation import (
 )
 from tsvmopt.templates.estimator import Estimator, checked_parts
 
-MAX_GRID_POINTS = 1_000_000
-
 
 @dataclass(eq=False)
 class ModelEntry(CheckedFields):
     """A catalogue name, "file.py:Name", a path such as "sklearn.svm.SVC", a class or an instance.
 
     `grid` gives each parameter a list, or powers as `{"base": 2, "from": -5, "to": 5, "step": 2}`.
-    Under a key such as "c1, c2" several parameters move together. `sample` keeps that many points
-    of the grid, at random. `blocks` says how each further row block is made.
+    Under a key such as "c1, c2" several parameters move together. `sample` keeps that many
+    settings of the grid, at random. `blocks` says how each further row block is made.
     """
 
     model: Any
@@ -81,33 +87,55 @@ class ModelEntry(CheckedFields):
         for name in self.parameter_names():
             check_name(name, estimator.get_params(), "parameter")
         estimator.set_params(**self.params)
-        first = {key: values[0] for key, values in self.grid.items()}
-        others = ({key: value} for key, values in self.grid.items() for value in values[1:])
+        if own := _untied(dict.fromkeys(self._own_keys)):
+            check_own_parameters(estimator, [Point({}, [own])])
+        first = {key: values[0] for key, values in self._axes.items()}
+        others = ({key: value} for key, values in self._axes.items() for value in values[1:])
         for change in [{}, *others]:
             _check_values(configure(estimator, _untied(first | change)))
         return estimator
 
-    def points(self, seed: int) -> list[dict[str, Any]]:
-        """The parameters at each point of the grid, the last axis changing fastest."""
-        return [_untied(choice) for choice in self.choices(seed)]
-
     @property
     def size(self) -> int:
-        """The number of points in the whole grid."""
-        return math.prod(map(len, self.grid.values()))
+        """The number of settings in the whole grid."""
+        return math.prod(map(len, self._axes.values()))
 
-    def choices(self, seed: int) -> list[dict[str, Any]]:
-        """The same points, under the grid's own keys."""
-        shape = [len(values) for values in self.grid.values()]
+    def settings(self, seed: int) -> list[dict[str, Any]]:
+        """A value for each key. Those of `each_plane` go last, and the last changes fastest."""
         size, kept = self.size, min(self.sample or self.size, self.size)
-        if kept > MAX_GRID_POINTS:
+        if kept > MAX_SETTINGS:
             raise ValueError(
-                f"the grid has {size:,} points and the limit is {MAX_GRID_POINTS:,}; set sample"
+                f"the grid has {size:,} settings and the limit is {MAX_SETTINGS:,}; set sample"
             )
-        chosen = np.sort(np.random.default_rng(seed).choice(size, kept, replace=False))
-        places = zip(*np.unravel_index(chosen, shape), strict=True) if shape else [()]
-        axes = self.grid.items()
-        return [{key: axis[i] for (key, axis), i in zip(axes, at, strict=True)} for at in places]
+        axes = self._axes.items()
+        return [{key: axis[at[key]] for key, axis in axes} for at in self._places(seed)]
+
+    def points(self, seed: int) -> list[Point]:
+        """The same settings by parameter, with those that differ only in a plane's own together."""
+        shared, own = [key for key in self.grid if key not in self._own_keys], self._own_keys
+        pairs = zip(self.settings(seed), self._places(seed), strict=True)
+        points = []
+        for _, group in groupby(pairs, lambda pair: [pair[1][key] for key in shared]):
+            settings = [setting for setting, _ in group]
+            common = _untied({key: settings[0][key] for key in shared})
+            points.append(Point(common, [_untied({k: each[k] for k in own}) for each in settings]))
+        return points
+
+    @property
+    def _own_keys(self) -> list[str]:
+        return [key for key, axis in self.grid.items() if isinstance(axis, EachPlane)]
+
+    @property
+    def _axes(self) -> dict[str, Sequence[Any]]:
+        own = {key: self.grid[key].values for key in self._own_keys}
+        return {key: axis for key, axis in self.grid.items() if key not in own} | own
+
+    def _places(self, seed: int) -> list[dict[str, int]]:
+        size, axes = self.size, self._axes
+        chosen = np.random.default_rng(seed).choice(size, min(self.sample or size, size), False)
+        shape = [len(axis) for axis in axes.values()]
+        places = zip(*np.unravel_index(np.sort(chosen), shape), strict=True) if shape else [()]
+        return [dict(zip(axes, at, strict=True)) for at in places]
 
     def _find(self, folder: Path) -> type:
         path = defining_file(self.model, folder)
@@ -186,14 +214,20 @@ def _is_plain_scikit_learn(part: Any) -> bool:
     return is_theirs and not any(map(_is_estimator, part.get_params().values()))
 
 
-def _axis(key: str, values: Any) -> list[Any]:
+def _axis(key: str, values: Any) -> list[Any] | EachPlane:
     with within(f"grid of {key}"):
-        if isinstance(values, Mapping):
-            values = _powers(values)
-        if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray):
-            raise ValueError(f"give a list of values, not {values!r}")
-        if len(values) == 0:
-            raise ValueError("the list is empty")
+        if isinstance(values, Mapping) and list(values) == ["each_plane"]:  # As TOML spells it.
+            return each_plane(_listed(values["each_plane"]))
+        return values if isinstance(values, EachPlane) else _listed(values)
+
+
+def _listed(values: Any) -> list[Any]:
+    if isinstance(values, Mapping):
+        values = _powers(values)
+    if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray):
+        raise ValueError(f"give a list of values, not {values!r}")
+    if len(values) == 0:
+        raise ValueError("the list is empty")
     return [_value(value) for value in values]
 
 

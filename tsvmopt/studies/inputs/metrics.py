@@ -11,9 +11,15 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
+from tsvmopt.search.scoring import StandIn
 from tsvmopt.studies.validation import CheckedFields, check_name, one_of
 
 CLASSIFICATION, REGRESSION, CLUSTERING = TASKS = ("classification", "regression", "clustering")
+
+
+def own_rows(estimator: Any, X: Any) -> Any:
+    """A copy, since some estimators work in place. A stand-in knows its rows by identity."""
+    return X if isinstance(estimator, StandIn) else X.copy()
 
 
 class Answers(NamedTuple):
@@ -30,7 +36,7 @@ class Answers(NamedTuple):
 
     def decisions(self) -> np.ndarray:
         """A column for each class; with two classes, one value that grows with the second."""
-        X = self.X.copy()  # Some pipelines work in place.
+        X = own_rows(self.estimator, self.X)
         if hasattr(self.estimator, "decision_function"):
             return self.estimator.decision_function(X)
         if not hasattr(self.estimator, "predict_proba"):
@@ -59,6 +65,11 @@ class Metric(CheckedFields):
     by_row: bool = False
     sees: Annotated[str, one_of("predictions", "decisions", "answers")] = "predictions"
     share: bool = False
+    built_in: bool = False  # It reads only outputs, and of predicted classes only their counts.
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
 
     @property
     def label(self) -> str:
@@ -70,9 +81,13 @@ class Metric(CheckedFields):
         seen = answers if self.sees == "answers" else answers.prediction
         return float(self.score(y, seen, answers.model))
 
+    def merit(self, y: np.ndarray, answers: Answers) -> float:
+        """The score, with the sign that makes greater better."""
+        return self.sign * self.of(y, answers)
+
     def best(self, scores: Any) -> int:
         """The position of the best score; the first, of those that differ only by rounding."""
-        merit = np.asarray(scores, dtype=float) * (1 if self.higher_is_better else -1)
+        merit = np.asarray(scores, dtype=float) * self.sign
         if np.isnan(merit).all():
             raise ValueError(f"{self.name} is undefined at every point of the grid")
         return int(np.argmax(np.isclose(merit, np.nanmax(merit), rtol=1e-12, atol=0)))
@@ -85,7 +100,7 @@ def find_metric(name: Any, task: str) -> Metric:
     if check_name(name, ours + theirs, f"{task} metric") in ours:
         return METRICS[name]
     by_row = name.startswith("neg_mean_")
-    return Metric(name, partial(_by_scorer, name), by_row=by_row, sees="answers")
+    return Metric(name, partial(_by_scorer, name), by_row=by_row, sees="answers", built_in=True)
 
 
 # These are not scikit-learn's functions, whose checks take longer than a small fit.
@@ -172,7 +187,7 @@ def _by_scorer(name: str, y: np.ndarray, answers: Answers, model: Any) -> float:
         code: Any = partial(np.searchsorted, np.union1d(model.classes_, y))
         y, prediction = code(y), code(answers.prediction)
         scored = _Scored(answers._replace(prediction=prediction), classes_=code(model.classes_))
-    return metrics.get_scorer(name)(scored, answers.X.copy(), y)
+    return metrics.get_scorer(name)(scored, own_rows(answers.estimator, answers.X), y)
 
 
 class _Scored:
@@ -188,8 +203,8 @@ class _Scored:
         return getattr(self._answers.estimator, name)
 
 
-_share = partial(Metric, tasks=(CLASSIFICATION,), share=True)
-_error = partial(Metric, higher_is_better=False, tasks=(REGRESSION,))
+_share = partial(Metric, tasks=(CLASSIFICATION,), share=True, built_in=True)
+_error = partial(Metric, higher_is_better=False, tasks=(REGRESSION,), built_in=True)
 
 METRICS = {
     metric.name: metric

@@ -10,10 +10,13 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, is_outlier_detector
 from sklearn.pipeline import Pipeline
 
+from tsvmopt.search.grid import configure
 from tsvmopt.studies.inputs.blocks import USUAL_ROWS, BlockRecipe
 from tsvmopt.studies.inputs.estimators import ModelEntry
 from tsvmopt.studies.inputs.loaded import LoadedData
+from tsvmopt.studies.inputs.metrics import Answers, own_rows
 from tsvmopt.studies.inputs.rows import centroids, is_set_valued, stack, take, take_columns
+from tsvmopt.studies.inputs.splits import derive_seed
 from tsvmopt.studies.validation import check_name, within
 from tsvmopt.templates.estimator import Estimator
 from tsvmopt.templates.further_rows import whole
@@ -38,8 +41,34 @@ class Fold(NamedTuple):
     X: Any
     y: Any
     X_test: Any
+    y_test: Any
     keywords: Mapping[str, Any]
-    columns: pd.Series | None = None
+    columns: pd.Series | None
+    outliers: tuple[Any, Any] | None
+    seed: int
+    """For each `random_state` that is unset."""
+
+    def model(self, estimator: Any, params: Mapping[str, Any]) -> Any:
+        """An unfitted copy of the estimator for this fold."""
+        model = self.adapted(configure(estimator, params))
+        unseeded = [
+            name
+            for name, value in model.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        return model.set_params(**dict.fromkeys(unseeded, self.seed))
+
+    def answers(self, model: Any, clusters: Any = None) -> Answers:
+        """Those of a fitted model on the test rows, unless they are the `clusters` of its fit."""
+        X = own_rows(model, self.X_test)
+        if self.outliers is not None:
+            model = AsClassifier(model, *self.outliers)
+        prediction = np.asarray(model.predict(X) if clusters is None else clusters)
+        if self.y is None or self.y.ndim == 1:
+            prediction = prediction.ravel()
+        if prediction.dtype.kind == "f" and not np.isfinite(prediction).all():
+            raise ValueError("some predictions are not finite")
+        return Answers(model, self.X_test, prediction)
 
     def adapted(self, model: Any) -> Any:
         """The model, with its `views` and `task` as positions among the encoded columns."""
@@ -132,14 +161,14 @@ class Needs:
                 )
             return centroids(X) if self.centroids and is_set_valued(X) else X
 
-        X, keywords, rng = encoded(train), {}, np.random.default_rng(seed)
+        X, keywords, rng = encoded(train), {}, np.random.default_rng(derive_seed(seed, 2))
         for name, block in self.blocks.items():
             rows = block.make(X, train.y, encoded(hidden) if len(hidden.places) else X[:0], rng)
             keywords[name] = whole(rows) if self.declared else rows
         if self.side_data and (side := sample.privileged):
             known = side.preparation(scale).fit_transform(take(side.X, train.places))
             keywords |= dict.fromkeys(self.side_data, known)
-        return Fold(X, train.y, encoded(test), keywords, columns)
+        return Fold(X, train.y, encoded(test), test.y, keywords, columns, self.outliers, seed)
 
     def _columns(self, sample: LoadedData, encoder: Any) -> tuple[pd.Series, list[int]]:
         """Each column's positions in what the model gets, and the encoded features that it gets."""

@@ -62,7 +62,7 @@ class NoiseLevel:
         texts[: len(means)][failed] = "failed"
         bold = np.zeros(values.shape, dtype=bool)
         if metric.higher_is_better is not None and means.shape[1] > 1:
-            merit = values * (1 if metric.higher_is_better else -1)
+            merit = values * metric.sign
             if _RANK in footer:
                 merit[-1] = -values[-1]
             bold = np.isclose(merit, np.fmax.reduce(merit, axis=1)[:, None], rtol=1e-12, atol=0)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tsvmopt.search.grid import check_size
 from tsvmopt.studies.inputs.data import Data
 from tsvmopt.studies.inputs.estimators import Model, task_of
 from tsvmopt.studies.inputs.loaded import LoadedData
@@ -38,18 +39,8 @@ from tsvmopt.studies.validation import (
 
 NESTED, BEST_OF_GRID = "nested", "best-of-grid"
 _COLUMNS = (
-    *(
-        "data",
-        "noise",
-        "model",
-        "repeat",
-        "fold",
-        "point",
-        "params",
-        "search",
-        "searched",
-        "skipped",
-    ),
+    *("data", "noise", "model", "repeat", "fold", "params"),
+    *("search", "searched", "skipped", "plane_by_plane", "by_split"),
     *("gap", "warning", "error", "seed", "fit_seconds", "cell_seconds", "splits", "failed"),
     *("status", "message"),
 )
@@ -82,14 +73,14 @@ class ModelPlan(CheckedFields):
         check_distinct([model.name for model in self.models], "models")
         check_distinct([noise.name for noise in self.noise], "noise levels")
 
-        self.estimators, self.points, self.choices = {}, {}, {}
+        self.estimators, self.points, self.settings = {}, {}, {}
         for model in self.models:
             with within(f"model {model.name!r}"):
                 self.estimators[model.name] = model.estimator(self.folder)
                 if model.tune and self.protocol != NESTED:
                     raise ValueError(f"tune is always nested; {BEST_OF_GRID} needs a grid")
                 sampled = replace(model, sample=model.sample or self.budget)
-                self.choices[model.name] = sampled.choices(self.seed)
+                self.settings[model.name] = sampled.settings(self.seed)
                 self.points[model.name] = sampled.points(self.seed)
         self.task = self._common_task()
         self.metrics = self._chosen_metrics()
@@ -118,7 +109,7 @@ class ModelPlan(CheckedFields):
 
     def chooses(self, name: str) -> bool:
         """Whether this model has parameters to choose."""
-        return len(self.points[name]) > 1 or any(m.tune for m in self.models if m.name == name)
+        return len(self.settings[name]) > 1 or any(m.tune for m in self.models if m.name == name)
 
     def _load(self, data: Data) -> None:
         """Load the rows, and see that they can take the noise and the splits."""
@@ -132,6 +123,8 @@ class ModelPlan(CheckedFields):
         for model in self.models:
             with within(f"model {model.name!r}"):
                 estimator = self.estimators[model.name]
+                n_planes = len(np.unique(sample.y)) if self.task == CLASSIFICATION else 2
+                check_size(self.points[model.name], n_planes)
                 outliers = sample.normal_and_outliers if detects_outliers(estimator) else None
                 self.needs[data.name, model.name] = replace(
                     Needs.of(model, estimator, sample), centroids=model.centroids, outliers=outliers

@@ -1,11 +1,12 @@
 """The sections of a model comparison's report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from tsvmopt.search.grid import EachPlane, chooses_by_plane
 from tsvmopt.studies.inputs.metrics import CLUSTERING
 from tsvmopt.studies.inputs.rows import shape
 from tsvmopt.studies.inputs.splits import describe_folds
@@ -84,8 +85,14 @@ def _protocol(study: ModelPlan, frame: pd.DataFrame) -> Iterator[Content]:
         text.append("Rows with hidden labels reach only the models that take unlabelled rows.")
     if any(needs.outliers for needs in study.needs.values()):
         text.append("Outlier detectors are fitted to the normal class alone.")
-    if any(len(study.points[model.name]) < model.size for model in study.models):
+    if any(len(study.settings[model.name]) < model.size for model in study.models):
         text.append("Some grids were searched at a seeded sample of their points: see Parameters.")
+    if "plane_by_plane" in frame:
+        names = ", ".join(frame.loc[frame["plane_by_plane"].notna(), "data"].unique())
+        text.append(
+            f"With more than two planes ({names}), the search went plane by plane until none "
+            "gained, and may have missed the best combination."
+        )
     if failed := frame["error"].notna().sum():
         text.append(f"{failed} of {len(frame)} cells failed: see Failures and warnings.")
     yield " ".join(text)
@@ -111,7 +118,7 @@ def _parameters(study: ModelPlan, frame: pd.DataFrame, summary: pd.DataFrame) ->
             "model": model.name,
             "fixed": settings_text(model.params),
             "grid": "; ".join(f"{key} in {_values(axis)}" for key, axis in model.grid.items()),
-            "points": len(study.points[model.name]),
+            "points": len(study.settings[model.name]),
             "whole grid": model.size,
         }
         | (
@@ -122,6 +129,11 @@ def _parameters(study: ModelPlan, frame: pd.DataFrame, summary: pd.DataFrame) ->
         for model in study.models
     ]
     yield Table("models", "Models", pd.DataFrame(rows))
+    if any(map(chooses_by_plane, study.points.values())):
+        yield (
+            "Under each_plane, the planes choose separately among the points counted above. "
+            "The figures show the best score at which some plane takes a value."
+        )
     tuned = [model for model in study.models if study.chooses(model.name)]
     if not tuned:
         return
@@ -135,7 +147,7 @@ def _parameters(study: ModelPlan, frame: pd.DataFrame, summary: pd.DataFrame) ->
 
     metric, noise = study.metrics[0], study.noise[0].name
     for number, model in enumerate((model for model in tuned if not model.tune), 1):
-        points, scores = study.choices[model.name], scores_by_data(study, frame, model.name)
+        points, scores = study.settings[model.name], scores_by_data(study, frame, model.name)
         yield Plot(
             f"sensitivity-{number}-{model.name}",
             f"Sensitivity of {model.name}: the {'test' if optimistic else 'tuning'} {metric.label} "
@@ -169,5 +181,7 @@ def _failures(frame: pd.DataFrame) -> Iterator[Content]:
         yield Table("troubles", "Cells that failed, warned or ended without a certificate", table)
 
 
-def _values(axis: list[Any]) -> str:
+def _values(axis: Sequence[Any] | EachPlane) -> str:
+    if isinstance(axis, EachPlane):
+        return f"each_plane {_values(axis.values)}"
     return "{" + ", ".join(map(label, axis)) + "}"

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,10 @@ from tsvmopt.studies.inputs.data import Data
 from tsvmopt.studies.inputs.estimators import Model
 from tsvmopt.studies.inputs.metrics import CLUSTERING
 from tsvmopt.studies.inputs.splits import derive_seed
-from tsvmopt.studies.models.plan import NESTED, ModelPlan
+from tsvmopt.studies.models.plan import BEST_OF_GRID, ModelPlan
 from tsvmopt.studies.models.sections import overview, sections
 from tsvmopt.studies.models.summary import summarize
-from tsvmopt.studies.models.trials import Conditions, Trial
+from tsvmopt.studies.models.trials import BestOfGrid, Conditions, Trial
 from tsvmopt.studies.running.cells import Cell
 from tsvmopt.studies.study import Study
 
@@ -44,24 +45,36 @@ class ModelStudy(ModelPlan, Study):
     def _cells_of(self, data: Data) -> Iterator[Cell]:
         samples = self.samples[data.name]
         contents = {sample: fingerprint(replace(sample, notes=())) for sample in set(samples)}
-        grids = [grid for model in self.models for grid in self._grids(model, data)]
+        grids = {model.name: self._grid(model, data) for model in self.models}
         splits = list(self._conditions(data))
         if len(splits) * len(grids) > MAX_CELLS:
             raise ValueError(f"data {data.name!r} would take more than {MAX_CELLS:,} cells")
-        for noise, split_labels, conditions in splits:
-            sample = samples[split_labels["repeat"]]
-            common = fingerprint(contents[sample], _dependencies(conditions))
-            split = conditions.split
-            tuning = fingerprint(conditions.folds, split.inner_folds, split.by_time)
-            for model_labels, grid, identity in grids:
-                trial = Trial(conditions, *grid)
-                chooses = len(trial.points) > 1 or trial.tuning
-                key = fingerprint("models", common, identity, tuning if chooses else "")
-                labels = {"data": data.name, "noise": noise, **model_labels, **split_labels}
-                yield Cell(key, labels, trial, sample, conditions.seed)
+        for noise, group in groupby(splits, itemgetter(0)):
+            level = [
+                (
+                    labels,
+                    each,
+                    fingerprint(contents[samples[labels["repeat"]]], _dependencies(each)),
+                )
+                for _, labels, each in group
+            ]
+            if self.protocol == BEST_OF_GRID:
+                common = [digest for *_, digest in level]
+                for name, (grid, identity) in grids.items():
+                    work = BestOfGrid([(labels, Trial(each, *grid)) for labels, each, _ in level])
+                    key = fingerprint(BEST_OF_GRID, common, identity)
+                    yield Cell(key, _labels(data, noise, name), work, samples, self.seed)
+                continue
+            for labels, conditions, digest in level:
+                split, sample = conditions.split, samples[labels["repeat"]]
+                tuning = fingerprint(conditions.folds, split.inner_folds, split.by_time)
+                for name, (grid, identity) in grids.items():
+                    key = fingerprint("models", digest, identity, tuning * self.chooses(name))
+                    trial, names = Trial(conditions, *grid), _labels(data, noise, name)
+                    yield Cell(key, names | labels, trial, sample, conditions.seed)
 
-    def _grids(self, model: Model, data: Data) -> Iterator[tuple[dict, tuple, str]]:
-        """The whole grid or, for best-of-grid, each point alone; with labels and a digest."""
+    def _grid(self, model: Model, data: Data) -> tuple[tuple, str]:
+        """What a `Trial` needs of the model, and its digest."""
         estimator, points = self.estimators[model.name], self.points[model.name]
         sample, needs = self.samples[data.name][0], self.needs[data.name, model.name]
         is_bare = (
@@ -71,11 +84,10 @@ class ModelStudy(ModelPlan, Study):
             estimator = configure(estimator, {"n_clusters": len(np.unique(sample.y))})
         tuning = {"keep": list(model.params), "budget": model.sample or self.budget}
         tuned = [tuning] * model.tune
-        identity = fingerprint(estimator, needs, *tuned)
-        groups = [points] if self.protocol == NESTED else [[point] for point in points]
-        for index, group in enumerate(groups):
-            labels = {"model": model.name} | ({} if self.protocol == NESTED else {"point": index})
-            yield labels, (estimator, group, needs, *tuned), fingerprint(identity, group)
+        # The grid and its sample stand for the points, which may be a million.
+        sampled = len(self.settings[model.name]) < model.size and [tuning["budget"], self.seed]
+        identity = fingerprint(estimator, needs, *tuned, list(model.grid.items()), sampled)
+        return (estimator, points, needs, *tuned), identity
 
     def _conditions(self, data: Data) -> Iterator[tuple[str, dict[str, int], Conditions]]:
         split = self.split_of(data)
@@ -88,6 +100,10 @@ class ModelStudy(ModelPlan, Study):
                 level = noise.for_classes(sample.y)
                 conditions = Conditions(self.task, group, split, level, *scales, self.metrics, seed)
                 yield noise.name, {"repeat": repeat, "fold": fold}, conditions
+
+
+def _labels(data: Data, noise: str, model: str) -> dict[str, Any]:
+    return {"data": data.name, "noise": noise, "model": model}
 
 
 def _dependencies(conditions: Conditions) -> list[Any]:

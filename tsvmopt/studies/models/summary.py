@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsvmopt.studies.models.plan import NESTED, ModelPlan
+from tsvmopt.studies.models.plan import ModelPlan
 from tsvmopt.studies.running.cells import to_json
 
 KEYS = ["data", "noise", "model"]
@@ -18,13 +18,11 @@ def summarize(study: ModelPlan, frame: pd.DataFrame) -> pd.DataFrame:
     A model that failed on any split has no mean, since the other splits may be the easy ones.
     """
     names = [metric.name for metric in study.metrics]
-    frame = frame.reindex(columns=frame.columns.union([*names, "params", "fit_seconds"]))
     rows = []
     for key, cells in frame.groupby(KEYS, sort=False):
-        if study.protocol != NESTED:
-            scores = _grid_scores(study, cells)
-            best = 0 if np.isnan(scores).all() else study.metrics[0].best(scores)
-            cells = cells[cells["point"] == best]
+        if "by_split" in cells and cells["by_split"].notna().all():
+            cells = pd.DataFrame(cells["by_split"].item())
+        cells = cells.reindex(columns=[*names, "params", "fit_seconds", "error"])
         row: dict[str, Any] = dict(zip(KEYS, key, strict=True))
         for name in names:
             row[name] = cells[name].mean(skipna=False)
@@ -43,18 +41,13 @@ def scores_by_data(study: ModelPlan, frame: pd.DataFrame, model: str) -> dict[An
 
 
 def _grid_scores(study: ModelPlan, cells: pd.DataFrame) -> np.ndarray:
-    """The first metric at each grid point, for the cells of one data set, noise level and model.
+    """The first metric at each setting, for the cells of one data set, noise level and model.
 
     Under the nested protocol these are tuning scores; under best-of-grid, test scores.
     """
-    unknown = np.full(len(study.points[cells["model"].iloc[0]]), np.nan)
-    if study.protocol == NESTED:
-        searches = cells["search"].dropna().tolist() if "search" in cells else []
-        return np.mean(searches, axis=0) if searches else unknown
-    if study.metrics[0].name not in cells:
-        return unknown
-    table = cells.pivot(index="point", columns=["repeat", "fold"], values=study.metrics[0].name)
-    return table.to_numpy(dtype=float).mean(axis=1)
+    unknown = np.full(len(study.settings[cells["model"].iloc[0]]), np.nan)
+    searches = cells["search"].dropna().tolist() if "search" in cells else []
+    return np.mean(searches, axis=0) if searches else unknown
 
 
 def _commonest(choices: list[dict[str, Any]]) -> dict[str, Any] | None:

@@ -1,16 +1,17 @@
-"""The work in one cell of a model comparison: tune, fit and score one model on one split."""
+"""The work in one cell of a model comparison: tune, fit and score one model."""
 
 import time
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsvmopt.search.grid import configure, follows_paths
-from tsvmopt.search.path import ParameterPath, path_order
+from tsvmopt.search.folds import Scored
+from tsvmopt.search.grid import Point
 from tsvmopt.search.tuning import Tuned
 from tsvmopt.solvers import Solution, Status
 from tsvmopt.studies.inputs.loaded import LoadedData
@@ -18,8 +19,8 @@ from tsvmopt.studies.inputs.metrics import CLASSIFICATION, CLUSTERING, Answers, 
 from tsvmopt.studies.inputs.noise import Noise, noise_unit
 from tsvmopt.studies.inputs.rows import SCALERS, take
 from tsvmopt.studies.inputs.splits import Folds, Split, derive_seed
-from tsvmopt.studies.models.folds import AsClassifier, Fold, FoldRows, Needs
-from tsvmopt.studies.running.cells import describe
+from tsvmopt.studies.models.folds import Fold, FoldRows, Needs
+from tsvmopt.studies.models.searching import FAILED, SCORERS, GridSearch
 
 CERTIFIED = [status.value for status in Status if status.certified]
 
@@ -46,46 +47,89 @@ class _Fit(NamedTuple):
     seconds: float
     warning: str | None
 
+    def on(self, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, Answers]:
+        estimator, X, prediction = self.answers
+        return y[rows], Answers(estimator, take(X, rows), prediction[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """An estimator, and the points of its grid among which to choose."""
+    """An estimator on one split, and the points of its grid among which to choose."""
 
     conditions: Conditions
     estimator: Any
-    points: Sequence[Mapping[str, Any]]
+    points: Sequence[Point]
     needs: Needs
     tuning: Mapping[str, Any] | None = None
     """The settings of `Tuned`, if that chooses in place of a grid."""
 
     def __call__(self, sample: LoadedData) -> dict[str, Any]:
-        return (self._cluster if self.conditions.task == CLUSTERING else self._predict)(sample)
-
-    def _predict(self, sample: LoadedData) -> dict[str, Any]:
-        train, hidden, test = self._divide(sample)
-        search = self._search(sample, train, hidden) if len(self.points) > 1 else {}
-        point = self.points[self.conditions.metrics[0].best(search["search"]) if search else 0]
-        fold = self._prepare(sample, train, hidden, test)
+        chosen = {"params": self.points[0].settings()[0]}
+        if self.conditions.task == CLUSTERING and self.has_grid:
+            return self._choose_clustering(sample)
+        fold = self.fold(sample)
         if self.tuning:
-            tuned = self._tuned(fold, self.tuning)
-            point, search = tuned.best_params_, {"searched": str(tuned.searched_)}
-        fit = self._fit(point, fold)
-        return {**self._scores(test.y, fit.answers), **_record(fit, point), **search}
+            chosen = self._tune(fold, self.tuning)
+        elif self.has_grid:
+            rows, hidden, _ = self._divide(sample)
+            inner = [
+                partial(self._prepare, sample, rows, hidden, train, held)
+                for train, held in self._inner_folds(rows.y)
+            ]
+            chosen = self.search().run(inner, fold)
+        return self.result(chosen["params"], fold) | chosen
+
+    @property
+    def has_grid(self) -> bool:
+        return len(self.points) > 1 or len(self.points[0].own) > 1
+
+    def search(self) -> GridSearch:
+        return GridSearch(self.estimator, self.points, self.conditions.metrics[0])
+
+    def fold(self, sample: LoadedData) -> Fold:
+        """The split's training and test rows. For a clustering, both are all the rows."""
+        conditions, y = self.conditions, sample.y
+        if conditions.task == CLUSTERING:
+            unit = noise_unit(sample.X, conditions.scale) if conditions.noise.features else None
+            rng = np.random.default_rng(conditions.seed)
+            X = conditions.noise.apply(sample.X, y, unit, None, rng)[0]
+            rows = FoldRows(X, None, np.arange(len(y)))
+            parts = rows, rows.take(np.arange(0)), rows._replace(y=y)
+        else:
+            parts = self._divide(sample)
+        return self.needs.prepare(sample, conditions.scale, *parts, conditions.seed)
+
+    def result(self, params: Mapping[str, Any], fold: Fold) -> dict[str, Any]:
+        fit = self._fit(params, fold)
+        return self._scores(fold.y_test, fit.answers) | _record(fit, params)
+
+    def cluster_merits(self, search: GridSearch, fold: Fold, parts: Sequence[Any]) -> np.ndarray:
+        """By part of the labels, and point. One clustering of all the rows serves every part."""
+        merits = np.full((len(parts), len(self.points)), FAILED)
+        for at, point in enumerate(self.points):
+            try:
+                fit = self._fit(point.shared, fold)
+            except Exception as failure:
+                search.failures[:] = search.failures or [failure]
+            else:
+                merits[:, at] = [search.metric.merit(*fit.on(fold.y_test, each)) for each in parts]
+        return merits
 
     def _inner_folds(self, y: np.ndarray) -> Folds:
         stratify = self.conditions.task == CLASSIFICATION
         return self.conditions.split.inner(y, stratify, derive_seed(self.conditions.seed, 1))
 
-    def _tuned(self, fold: Fold, settings: Mapping[str, Any]) -> Tuned:
+    def _tune(self, fold: Fold, settings: Mapping[str, Any]) -> dict[str, Any]:
         metric = self.conditions.metrics[0]
 
         def merit(model: Any, X: Any, y: np.ndarray) -> float:
-            score = metric.of(y, Answers(model, X, model.predict(X)))
-            return score if metric.higher_is_better else -score
+            return metric.merit(y, Answers(model, X, model.predict(X)))
 
-        tuned = Tuned(self._model({}, fold), scoring=merit, refit=False, **settings)
+        scoring = SCORERS.get(metric.name, merit) if metric.built_in else merit
+        tuned = Tuned(fold.model(self.estimator, {}), scoring=scoring, refit=False, **settings)
         tuned.set_params(cv=self._inner_folds(fold.y), random_state=self.conditions.seed)
-        return tuned.fit(fold.X, fold.y, **fold.keywords)
+        tuned.fit(fold.X, fold.y, **fold.keywords)
+        return {"params": tuned.best_params_, "searched": str(tuned.searched_)}
 
     def _divide(self, sample: LoadedData) -> tuple[FoldRows, FoldRows, FoldRows]:
         """Labelled, unlabelled and test rows, with the target scaled and the noise added."""
@@ -104,110 +148,86 @@ class Trial:
         labelled = noise.labelled(train.y, conditions.task == CLASSIFICATION, rng)
         return train.take(np.flatnonzero(labelled)), train.take(np.flatnonzero(~labelled)), test
 
-    def _search(self, sample: LoadedData, rows: FoldRows, hidden: FoldRows) -> dict[str, Any]:
-        """Each point's mean score over folds of the training rows; NaN if it failed on any."""
-        conditions, folds = self.conditions, self._inner_folds(rows.y)
-        scores = np.full((len(folds), len(self.points)), np.nan)
-        failures: dict[int, Exception] = {}
-        for row, (train, held) in zip(scores, folds, strict=True):
-            fold = self._prepare(sample, rows.take(train), hidden, rows.take(held))
-            for index, fit in self._fit_all(failures, fold):
-                row[index] = conditions.metrics[0].of(rows.y[held], fit.answers)
-        return _search_record(scores, failures)
+    def _prepare(
+        self, sample: LoadedData, rows: FoldRows, hidden: FoldRows, train: Any, held: Any
+    ) -> Fold:
+        parts = rows.take(train), hidden, rows.take(held)
+        return self.needs.prepare(sample, self.conditions.scale, *parts, self.conditions.seed)
 
-    def _cluster(self, sample: LoadedData) -> dict[str, Any]:
+    def _choose_clustering(self, sample: LoadedData) -> dict[str, Any]:
         """Cluster all rows. Some rows' labels choose the grid point, and the others' score it."""
-        conditions, y, points = self.conditions, sample.y, self.points
-        unit = noise_unit(sample.X, conditions.scale) if conditions.noise.features else None
-        rng = np.random.default_rng(conditions.seed)
-        rows = FoldRows(
-            conditions.noise.apply(sample.X, y, unit, None, rng)[0], None, np.arange(len(y))
-        )
-        fold = self._prepare(sample, rows, rows.take(np.arange(0)), rows)
-        if len(points) == 1:
-            fit = self._fit(points[0], fold)
-            return {**self._scores(y, fit.answers), **_record(fit, points[0])}
-
-        def on(fit: _Fit, at: np.ndarray) -> tuple[np.ndarray, Answers]:
-            estimator, X, prediction = fit.answers
-            return y[at], Answers(estimator, take(X, at), prediction[at])
-
-        failures: dict[int, Exception] = {}
-        metric = conditions.metrics[0]
-        scores = np.full((len(conditions.folds), len(points)), np.nan)
-        for index, fit in self._fit_all(failures, fold):
-            scores[:, index] = [metric.of(*on(fit, known)) for known, _ in conditions.folds]
-        choices = [metric.best(row) for row in scores]
-        fits = {index: self._fit(points[index], fold) for index in set(choices)}
+        search, fold, folds = self.search(), self.fold(sample), self.conditions.folds
+        merits = self.cluster_merits(search, fold, [known for known, _ in folds])
+        record, metric = search.outcome(_as_scored(self.points, merits)), search.metric
+        choices = [metric.best(metric.sign * row) for row in merits]
+        fits = {at: self._fit(self.points[at].shared, fold) for at in set(choices)}
         held_out = [
-            self._scores(*on(fits[index], held))
-            for index, (_, held) in zip(choices, conditions.folds, strict=True)
+            self._scores(*fits[at].on(sample.y, held))
+            for at, (_, held) in zip(choices, folds, strict=True)
         ]
         means = {name: np.mean([each[name] for each in held_out]) for name in held_out[0]}
         [(commonest, _)] = Counter(choices).most_common(1)
-        return (
-            means | _record(fits[commonest], points[commonest]) | _search_record(scores, failures)
-        )
+        return means | record | _record(fits[commonest], self.points[commonest].shared)
 
-    def _prepare(
-        self, sample: LoadedData, train: FoldRows, hidden: FoldRows, test: FoldRows
-    ) -> Fold:
-        seed = derive_seed(self.conditions.seed, 2)
-        return self.needs.prepare(sample, self.conditions.scale, train, hidden, test, seed)
-
-    def _fit_all(self, failures: dict[int, Exception], fold: Fold) -> Iterator[tuple[int, _Fit]]:
-        """Fit each point that has not failed yet; new errors are added to `failures`."""
-        path = ParameterPath(fold.X, fold.y, **fold.keywords)
-        for index in path_order(self.estimator, self.points):
-            if index not in failures:
-                try:
-                    yield index, self._fit(self.points[index], fold, path)
-                except Exception as failure:
-                    failures[index] = failure
-        if len(failures) == len(self.points):
-            raise failures[0]
-
-    def _model(self, point: Mapping[str, Any], fold: Fold) -> Any:
-        model = fold.adapted(configure(self.estimator, point))
-        unseeded = [
-            name
-            for name, value in model.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        return model.set_params(**dict.fromkeys(unseeded, self.conditions.seed))
-
-    def _fit(self, point: Mapping[str, Any], fold: Fold, path: ParameterPath | None = None) -> _Fit:
-        model, X, y, X_test = self._model(point, fold), fold.X, fold.y, fold.X_test
-        if path is None or not follows_paths(model):
-            # Other grid points will get these rows, and some estimators work in place.
-            X, y, X_test = (None if part is None else part.copy() for part in (X, y, X_test))
-            path = ParameterPath(X, y, **fold.keywords)
-        clusters = self.conditions.task == CLUSTERING
+    def _fit(self, params: Mapping[str, Any], fold: Fold) -> _Fit:
+        model, clusters = fold.model(self.estimator, params), None
+        # The fold may serve other fits, and some estimators work in place.
+        X, y = fold.X.copy(), None if fold.y is None else fold.y.copy()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             start = time.perf_counter()
-            fitted = model.fit_predict(X, **fold.keywords) if clusters else path.fit(model)
+            if self.conditions.task == CLUSTERING:
+                clusters = model.fit_predict(X, **fold.keywords)
+            else:
+                model.fit(X, y, **fold.keywords)
             seconds = time.perf_counter() - start
-            if self.needs.outliers is not None:
-                model = AsClassifier(model, *self.needs.outliers)
-            prediction = np.asarray(fitted if clusters else model.predict(X_test))
-        if y is None or y.ndim == 1:
-            prediction = prediction.ravel()
-        if prediction.dtype.kind == "f" and not np.isfinite(prediction).all():
-            raise ValueError("some predictions are not finite")
-        warning = str(caught[0].message) if caught else None
-        return _Fit(Answers(model, fold.X_test, prediction), seconds, warning)
+            answers = fold.answers(model, clusters)
+        return _Fit(answers, seconds, str(caught[0].message) if caught else None)
 
     def _scores(self, y: np.ndarray, answers: Answers) -> dict[str, float]:
         return {metric.name: metric.of(y, answers) for metric in self.conditions.metrics}
+
+
+@dataclass(frozen=True, eq=False)
+class BestOfGrid:
+    """A model on all the splits at once, since their mean test score chooses the grid point."""
+
+    splits: Sequence[tuple[Mapping[str, int], Trial]]
+    """The labels of each split, and its trial."""
+
+    def __call__(self, samples: Sequence[LoadedData]) -> dict[str, Any]:
+        trials = [trial for _, trial in self.splits]
+        folds = [partial(trial.fold, samples[labels["repeat"]]) for labels, trial in self.splits]
+        first, search = trials[0], trials[0].search()
+        if not first.has_grid:
+            chosen = {"params": first.points[0].settings()[0]}
+        elif first.conditions.task == CLUSTERING:
+            all_rows = [np.arange(len(each.y)) for each in samples]
+            merits = [
+                trial.cluster_merits(search, fold(), [rows])
+                for trial, fold, rows in zip(trials, folds, all_rows, strict=True)
+            ]
+            chosen = search.outcome(_as_scored(first.points, np.vstack(merits)))
+        else:
+            chosen = search.run(folds, folds[0]())
+        by_split = [
+            {**labels, **trial.result(chosen["params"], fold())}
+            for (labels, trial), fold in zip(self.splits, folds, strict=True)
+        ]
+        names = [metric.name for metric in first.conditions.metrics]
+        record: dict[str, Any] = {n: np.mean([each[n] for each in by_split]) for n in names}
+        record["warning"] = next(filter(None, (each["warning"] for each in by_split)), None)
+        if statuses := [Status(each["status"]) for each in by_split if "status" in each]:
+            record["status"] = max(statuses, key=list(Status).index).value
+        return record | chosen | {"by_split": by_split}
 
 
 def worst_status(solutions: Sequence[Solution]) -> str:
     return max((each.status for each in solutions), key=list(Status).index).value
 
 
-def _record(fit: _Fit, point: Mapping[str, Any]) -> dict[str, Any]:
-    record = {"params": dict(point), "fit_seconds": fit.seconds, "warning": fit.warning}
+def _record(fit: _Fit, params: Mapping[str, Any]) -> dict[str, Any]:
+    record = {"params": dict(params), "fit_seconds": fit.seconds, "warning": fit.warning}
     solutions = getattr(fit.answers.model, "solutions_", None)
     if isinstance(solutions, list) and solutions and isinstance(solutions[0], Solution):
         record["status"] = worst_status(solutions)
@@ -215,11 +235,5 @@ def _record(fit: _Fit, point: Mapping[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _search_record(scores: np.ndarray, failures: Mapping[int, Exception]) -> dict[str, Any]:
-    # A fold on which no point has a score, as for the AUC of a single class, is left out.
-    defined = ~np.isnan(scores).all(axis=1)
-    record: dict[str, Any] = {"search": (scores[defined] if defined.any() else scores).mean(axis=0)}
-    if failures:
-        count = f"{len(failures)} of {scores.shape[1]} grid points failed"
-        record["skipped"] = f"{count}, the first with {describe(failures[min(failures)])}"
-    return record
+def _as_scored(points: Sequence[Point], merits: np.ndarray) -> list[Scored]:
+    return [Scored(point, 1, merits[:, [at]]) for at, point in enumerate(points)]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from tsvmopt.search.grid import configure
+from tsvmopt.search.grid import chooses_by_plane, configure
 from tsvmopt.solvers import Solver
 from tsvmopt.studies.fingerprint import fingerprint
 from tsvmopt.studies.inputs.data import Data
@@ -121,11 +121,13 @@ class SolverStudy(CheckedFields, Study):
 
     def _add(self, case: Case) -> None:
         estimator = seeded(case.estimator(self.folder), self.seed)
+        if chooses_by_plane(points := case.points(self.seed)):
+            raise ValueError("a solver study searches nothing; list values of per_plane instead")
         for data in case.data:
             with within(f"data {data.name!r}"):
                 folds = self._at_each_size(case, data, estimator)
                 first = folds[0]
-                for point in case.points(self.seed):
+                for point, _ in points:
                     values = ", ".join(f"{key}={label(value)}" for key, value in point.items())
                     name = f"{case.name}{f' ({values})' if point else ''} on {data.name}"
                     model = configure(estimator, point)
