@@ -7,8 +7,8 @@ import numpy as np
 from tsvmopt.losses import Vector
 from tsvmopt.runtime.jit import compiled
 
-_HEIGHT, _WIDTH = 64, 256
 _FEW = 4  # vectors, beyond which the BLAS multiplies a tile faster
+_TILE, _TILE_FOR_BLAS = (64, 256), (256, 512)
 # Taylor's series of 2^r, to the rounding of each precision where |r| is at most a half.
 _DOUBLE = tuple(log(2) ** k / factorial(k) for k in range(12, -1, -1))
 _SINGLE = tuple(map(np.float32, _DOUBLE[-7:]))
@@ -48,13 +48,14 @@ def products(rows: Vector, columns: Vector, W: Vector, V: Vector) -> tuple[Vecto
     """`K W` and `K'V`, from one evaluation of `K`. `V` may have no rows."""
     count = W.shape[1]
     forward, backward = np.zeros((len(rows), count)), np.zeros((len(W) if len(V) else 0, count))
-    buffer = np.empty(_HEIGHT * _WIDTH, rows.dtype)
-    for left in range(0, len(columns), _WIDTH):
-        strip, part = columns[left : left + _WIDTH].T.copy(), W[left : left + _WIDTH]
+    tile_height, tile_width = _TILE_FOR_BLAS if count > _FEW else _TILE
+    buffer = np.empty(tile_height * tile_width, rows.dtype)
+    for left in range(0, len(columns), tile_width):
+        strip, part = columns[left : left + tile_width].T.copy(), W[left : left + tile_width]
         width, across = len(part), part.T.copy()
         back = np.zeros((count, width), rows.dtype)
-        for top in range(0, len(rows), _HEIGHT):
-            height = min(_HEIGHT, len(rows) - top)
+        for top in range(0, len(rows), tile_height):
+            height = min(tile_height, len(rows) - top)
             tile = buffer[: height * width].reshape(height, width)
             np.dot(rows[top : top + height], strip, tile)
             _exp2(buffer[: height * width])

@@ -83,7 +83,8 @@ class KernelMatrix:
         if whole and 3 * len(used) > 2 * len(W) > 8 * _STRIP and columns.shape[1] <= _MIRRORED:
             values = _symmetric_product(tiles, columns)
         else:
-            values = product(tiles.take(rows, used), columns[used])
+            which = used if len(used) < len(W) else slice(None)
+            values = product(tiles.take(rows, which), columns[which])
         return values if W.ndim > 1 else values[:, 0]
 
     def exact_products(self, vectors: list[Vector]) -> list[Vector]:

@@ -16,7 +16,7 @@ from tsvmopt.language import Problem, Term
 from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.kernel_rows import KernelRoot, kernel_of
 from tsvmopt.language.operators import DataRows, Explicit, Picks
-from tsvmopt.language.subset import Index, scale_rows
+from tsvmopt.language.subset import Index, dense, scale_rows
 from tsvmopt.losses import PLQ, Vector, catalogue
 from tsvmopt.rewrites.whitening import with_diagonal_factor
 
@@ -56,16 +56,21 @@ class KernelForm:
 
         It takes no product with `K` for the RKHS norm, and one for the ridge.
         """
-        direct, slopes = np.zeros(len(u)), self.slopes(multipliers)
+        slopes = self.slopes(multipliers)
+        through_values = slopes if self.rkhs else self.kernel.exact_products(slopes)
+        return list(map(np.add, self.direct_gradients(u, multipliers), through_values))
+
+    def direct_gradients(self, u: Vector, multipliers: Mapping[str, Vector]) -> list[Vector]:
+        """The part of `gradients` that does not come from the `slopes`."""
+        direct = np.zeros(len(u))
         for term in self.terms:
             rows, y = term.rows, multipliers[term.name]
             if isinstance(rows, DataRows) and kernel_of(rows):
                 direct += rows.common * np.sum(y * rows.row_factor)
             elif not term.is_penalty:
                 direct += rows.adjoint(y)
-        slopes = slopes if self.rkhs else self.kernel.exact_products(slopes)
-        parts = zip(self.planes, self.weights, slopes, strict=True)
-        return [weight * u[w] + slope + direct[w] for w, weight, slope in parts]
+        parts = zip(self.planes, self.weights, strict=True)
+        return [weight * u[w] + direct[w] for w, weight in parts]
 
     def along(self, u: Vector) -> tuple[Problem, Vector]:
         """The problem in which each `w` may only be scaled, and the point that `u` is in it.
@@ -96,17 +101,18 @@ class KernelForm:
 
     def _columns(self, term: Term, u: Vector, values: list[Vector]) -> Vector:
         """What each `w` adds to the term's residuals, and then the columns of the `others`."""
-        rows = term.rows
-        on_kernel = isinstance(rows, DataRows) and kernel_of(rows)
-        direct = rows.common[None] if on_kernel else rows.array()  # type: ignore[attr-defined]
-        A = np.empty((len(term), len(self.planes) + len(self.others)))
-        A[:, len(self.planes) :] = direct[:, self.others]
-        for column, w, f in zip(A.T, self.planes, values, strict=False):
-            column[:] = direct[:, w] @ u[w]
-            if isinstance(rows, DataRows) and on_kernel:
+        rows, A = term.rows, np.empty((len(term), len(self.planes) + len(self.others)))
+        of_planes, of_others = np.hsplit(A, [len(self.planes)])
+        if isinstance(rows, DataRows) and kernel_of(rows):
+            of_others[:] = rows.common[self.others]
+            for column, w, f in zip(of_planes.T, self.planes, values, strict=True):
                 factor = sum(each for start, each in rows.planes if start == w.start)
-                column += factor * f[rows.samples.index]
-        return scale_rows(A, rows.row_factor) if isinstance(rows, DataRows) and on_kernel else A
+                column[:] = rows.common[w] @ u[w] + factor * f[rows.samples.index]
+            return scale_rows(A, rows.row_factor)
+        for part, block in rows.blocks():
+            of_planes[part] = np.column_stack([block[:, w] @ u[w] for w in self.planes])
+            of_others[part] = dense(block[:, self.others])
+        return A
 
 
 def kernel_form(problem: Problem) -> KernelForm | None:
@@ -169,5 +175,5 @@ def _reads_values(term: Term, in_w: np.ndarray) -> bool:
 
 
 def _is_short(term: Term) -> bool:
-    """Whether what it adds to the kernel's rows is one row, such as a mean."""
-    return len(term) == 1 or kernel_of(term.rows) is not None
+    """Whether its rows are samples' features, or one row such as a mean, and not a graph's."""
+    return len(term) == 1 or isinstance(term.rows, DataRows)

@@ -19,7 +19,7 @@ from tsvmopt.losses import Vector
 from tsvmopt.runtime.factorisations import solve_transposed
 
 _DEPENDENT = 1e-13
-"""A direction's new part, squared, must be this share of what cancelled to leave it."""
+"""A vector is new if the squared norm of its part outside is at least this share of its own."""
 _PIVOTS_AT_ONCE = 64
 _PROBES = 8
 
@@ -56,8 +56,11 @@ class Basis(ABC):
     """The columns of `Q`, as they were added, so that adding more copies none."""
     features: Vector
     """`F`"""
-    single: bool
-    """Whether the features were computed in single precision."""
+
+    @property
+    def single(self) -> bool:
+        """Whether the features are in single precision."""
+        return self.features.dtype == np.float32
 
     @property
     def rank(self) -> int:
@@ -94,9 +97,8 @@ class Basis(ABC):
         return W - self.coefficients(self.coordinates(W))
 
     def _with(self, block: Vector, features: Vector) -> Self:
-        return replace(
-            self, blocks=(*self.blocks, block), features=np.hstack([self.features, features])
-        )
+        features = np.hstack([self.features, features], dtype=self.features.dtype)
+        return replace(self, blocks=(*self.blocks, block), features=features)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,7 @@ class RKHSBasis(Basis):
         Q = np.zeros(L.shape)
         if len(pivots):
             Q[pivots] = lapack.dtrtri(np.tril(L[pivots]), lower=1)[0].T
-        return cls(kernel, (Q,), L, single=False)
+        return cls(kernel, (Q,), L)
 
     def coordinates(self, w: Vector) -> Vector:
         return self.features.T @ w
@@ -140,14 +142,16 @@ class RidgeBasis(Basis):
 
     probes: Vector
     """Random columns. What the subspace lacks of them estimates what it lacks of each row."""
-    probe_values: Vector
+    lacking: Vector
+    """`K` times the part of the probes that lies outside."""
 
     @classmethod
     def of(cls, kernel: KernelMatrix, Q: Vector, single: bool) -> RidgeBasis:
         probes = np.random.default_rng(0).standard_normal((len(Q), _PROBES))
-        values = kernel.times(np.hstack([Q, probes]), single=single)
-        features, of_probes = (part.copy() for part in np.hsplit(values, [Q.shape[1]]))
-        return cls(kernel, (Q,), features, single, probes, of_probes)
+        features = kernel.times(Q, single=single)
+        lacking = kernel.times(probes, single=single) - features @ (Q.T @ probes)
+        features = features.astype(np.float32 if single else float, copy=False)
+        return cls(kernel, (Q,), features, probes, lacking)
 
     def in_double_precision(self) -> RidgeBasis:
         return self.of(self.kernel, np.hstack(self.blocks), single=False)
@@ -160,8 +164,7 @@ class RidgeBasis(Basis):
         return Directions(D, D)
 
     def unexplained(self) -> Vector:
-        lacking = self.probe_values - self.features @ self.coordinates(self.probes)
-        return _row_squares(lacking) / _PROBES
+        return _row_squares(self.lacking) / _PROBES
 
     def grown(self, directions: Directions, rows: Index) -> Self:
         features = self._projected(self.kernel.block(slice(None), rows))
@@ -169,8 +172,10 @@ class RidgeBasis(Basis):
         # Rounding leaves a part inside, which is nearly all of a column that was not new.
         V = self._projected(V)
         kept, R = _independent(V.T @ V, np.ones(V.shape[1]), least=1e-2)
-        V = _divided(V[:, kept], R)
-        return self._with(V, self.kernel.times(V, single=self.single))
+        V = _divided(V.take(kept, axis=1), R)
+        features = self.kernel.times(V, single=self.single)
+        lacking = self.lacking - features @ (V.T @ self.probes)
+        return replace(self._with(V, features), lacking=lacking)
 
 
 def partial_cholesky(kernel: KernelMatrix, eigenvalue: float, most: int) -> PartialCholesky:
@@ -187,7 +192,7 @@ def partial_cholesky(kernel: KernelMatrix, eigenvalue: float, most: int) -> Part
         kept, R = _independent(block[chosen], sizes[chosen])
         if not len(kept):
             break
-        block = _divided(block[:, kept], R)
+        block = _divided(block.take(kept, axis=1), R)
         rows[rank : rank + len(kept)], pivots = block.T, np.concatenate([pivots, chosen[kept]])
         explained = _row_squares(block)
         left = np.where(left - explained > _DEPENDENT * sizes, left - explained, 0.0)
@@ -218,7 +223,7 @@ def _orthonormal(V: Vector) -> Vector:
     """Nearly orthonormal columns with nearly the same span. A second call makes them so."""
     gram = V.T @ V
     kept, R = _independent(gram, gram.diagonal())
-    return _divided(V[:, kept], R)
+    return _divided(V.take(kept, axis=1), R)
 
 
 def _divided(V: Vector, R: Vector) -> Vector:

@@ -10,12 +10,13 @@ import numpy as np
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.kernel_rows import kernel_of
 from tsvmopt.language.operators import DataRows, Explicit, Operator, Picks
-from tsvmopt.language.subset import Index, RowSubset
+from tsvmopt.language.subset import Index, RowSubset, dense
 from tsvmopt.losses import PLQ, Vector, catalogue
 from tsvmopt.rewrites.kernel_form import KernelForm
 from tsvmopt.rewrites.subspace import Basis
 
 _SQUARE = PLQ(*catalogue.square())
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +60,16 @@ class SubspaceProblem:
         return self._spans[-1].stop + len(self.form.others)
 
     def _rows(self, rows: Operator, features: RowSubset) -> Operator:
+        """A row maps as a point does: only under a ridge does one reach `w` directly."""
         if isinstance(rows, Picks):
             return Picks(self._position(rows.index), rows.factor, self._size)
         if not (isinstance(rows, DataRows) and kernel_of(rows)):
-            return Explicit(self._row(rows.array()[0])[None])
+            blocks = (dense(block).T for _, block in rows.blocks(least=_ROWS_AT_ONCE))
+            return Explicit(np.vstack([self.forward(block).T for block in blocks]))
         starts = {w.start: z.start for w, z in zip(self.form.planes, self._spans, strict=True)}
         planes = tuple((starts[start], factor) for start, factor in rows.planes)
         samples = features.take(rows.samples.index)
-        return DataRows(samples, planes, self._row(rows.common), rows.row_factor)
+        return DataRows(samples, planes, self.forward(rows.common), rows.row_factor)
 
     def _position(self, others: Index) -> Index:
         return self._spans[-1].stop + np.searchsorted(self.form.others, others)
-
-    def _row(self, row: Vector) -> Vector:
-        """Only under a ridge can such a row reach `w`, and there it maps as a point does."""
-        return self.forward(row)

@@ -60,7 +60,7 @@ def survey(
         n_free += rises & falls
         total += slope[k] if rises & falls else 0.0
         objective += a[k] * (target[k] + slope[k])
-    top, bottom, reach = _value(highest), _value(lowest), _value(largest)
+    top, bottom, largest_coefficient = _value(highest), _value(lowest), _value(largest)
     if not free_intercept:
         b, top = 0.0, max(top, -bottom, 0.0)
         bottom = -top
@@ -72,11 +72,12 @@ def survey(
         b = top if np.isfinite(top) else bottom if np.isfinite(bottom) else 0.0
     gap, n_active = 0.0, 0
     for k in range(len(a)):
-        pull, up, down = slope[k] - b, upper[k] - a[k], a[k] - lower[k]
-        step, pull = up if pull > 0 else down, abs(pull)
-        step = pull / softness[k] if softness[k] * step > pull else step
-        step = step if step < np.inf else pull + reach  # what a constraint's multiplier might be
-        gap += step * (pull - softness[k] * step / 2)
+        descent, up, down = slope[k] - b, upper[k] - a[k], a[k] - lower[k]
+        step, descent = up if descent > 0 else down, abs(descent)
+        step = descent / softness[k] if softness[k] * step > descent else step
+        # A constraint's multiplier has no bound, so the largest coefficient stands in for one.
+        step = step if step < np.inf else descent + largest_coefficient
+        gap += step * (descent - softness[k] * step / 2)
         n_active += ((up > 0) & (slope[k] >= bottom)) | ((down > 0) & (slope[k] <= top))
     return b, gap, objective / 2, top, bottom, n_active
 
@@ -87,11 +88,11 @@ def worst_violators(
 ) -> Index:
     """`kept`, and from each of `count` interleaved groups the best to raise and to lower."""
     count -= 1 - count % 2  # odd, so that alternating classes share every group
-    taken, nobody = np.zeros(len(a), np.bool_), _ordered(-np.inf) | _ROWS
+    taken, no_key = np.zeros(len(a), np.bool_), _ordered(-np.inf) | _ROWS
     batch, size = np.empty(len(kept) + 2 * count, np.intp), len(kept)
     for k in range(size):
         batch[k], taken[kept[k]] = kept[k], True
-    best = np.full((2, count), nobody)
+    best = np.full((2, count), no_key)
     rising, falling = best[0], best[1]
     for start in range(0, len(a), count):
         end = min(start + count, len(a))
@@ -104,7 +105,7 @@ def worst_violators(
             falling[k] = max(falling[k], (_ordered(fall) & ~_ROWS) | (start + k))
     for k in range(2 * count):
         key = best[k % 2, k // 2]
-        if key != nobody and not taken[key & _ROWS]:
+        if key != no_key and not taken[key & _ROWS]:
             batch[size], taken[key & _ROWS] = key & _ROWS, True
             size += 1
     return batch[:size]
@@ -166,9 +167,9 @@ def solve_by_singles(
     Q: Vector, slope: Vector, a: Vector, lower: Vector, upper: Vector, enough: float, limit: int
 ) -> int:
     """Move the coordinate that gains most, until none violates by over `enough`."""
-    size, (reach, flat) = len(a), _diagonal(Q)
+    size, (inverse, flat) = len(a), _diagonal(Q)
     for k in range(size):
-        reach[k] = 1 / max(reach[k], flat)
+        inverse[k] = 1 / max(inverse[k], flat)
     i, step = 0, 0.0
     for count in range(limit):
         best, violators, of_i = 0, 0, Q[i]
@@ -177,11 +178,11 @@ def solve_by_singles(
             movable = (a[k] < upper[k]) if slope[k] > 0 else (a[k] > lower[k])
             size_of_slope = abs(slope[k]) if movable else 0.0
             violators += size_of_slope > enough
-            best = max(best, _key(size_of_slope * size_of_slope * reach[k], k))
+            best = max(best, _key(size_of_slope * size_of_slope * inverse[k], k))
         i = best & (_POSITIONS - 1)
         if not violators or best < _POSITIONS:
             return count
-        moved = min(max(a[i] + slope[i] * reach[i], lower[i]), upper[i])
+        moved = min(max(a[i] + slope[i] * inverse[i], lower[i]), upper[i])
         step, a[i] = moved - a[i], moved
     for k in range(size):
         slope[k] -= step * Q[i, k]

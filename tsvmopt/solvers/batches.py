@@ -105,7 +105,7 @@ class Descent:
         solve = solve_by_pairs if self.free_intercept else solve_by_singles
         enough = enough if self.free_intercept else enough / 2
         if solve(Q, slope, a, lower, upper, enough, limit) == limit:
-            _newton_steps(self._hessian(False), slope, a, lower, upper, self.free_intercept)
+            newton_steps(self._hessian(False), slope, a, lower, upper, self.free_intercept)
         return self._move(batch, a, slope)
 
     def _hessian(self, single: bool) -> Vector:
@@ -130,7 +130,7 @@ class Descent:
         return True
 
 
-def _newton_steps(
+def newton_steps(
     Q: Vector, slope: Vector, a: Vector, lower: Vector, upper: Vector, keep_sum: bool
 ) -> None:
     """Minimise over the free coefficients, fixing each that meets a bound.

@@ -15,7 +15,7 @@ from tsvmopt.language import Problem
 from tsvmopt.losses import Vector
 from tsvmopt.rewrites.gram_dual import Elimination, GramDual, gram_dual
 from tsvmopt.solvers.base import Solver
-from tsvmopt.solvers.batches import _newton_steps
+from tsvmopt.solvers.batches import newton_steps
 from tsvmopt.solvers.settings import Settings
 from tsvmopt.solvers.solution import Answer
 
@@ -104,4 +104,4 @@ def _solve_box(
     for _ in range(attempts if enough > 0 else 0):
         if not solve_by_singles(Q, slope, a, lower, upper, enough, len(a)):
             return
-        _newton_steps(Q, slope, a, lower, upper, keep_sum=False)
+        newton_steps(Q, slope, a, lower, upper, keep_sum=False)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from time import perf_counter
 from typing import Any
 
@@ -100,11 +100,11 @@ def _round(searches: list[Search], growth: Growth) -> list[Search]:
         found = in_threads((partial(search.solve_on, basis) for search in searches), n_threads)
     if not (searches := list(compress(searches, found))):
         return []
-    if not growth.rkhs:  # one pass for all, which the kernel remembers
-        kernel.exact_products([each for s in searches for each in s.form.slopes(s.multipliers)])
-    gradients = [s.form.gradients(s.point, s.multipliers) for s in searches]
-    outside = basis.outside(np.column_stack([each for planes in gradients for each in planes]))
-    owners = np.repeat(np.arange(len(searches)), list(map(len, gradients)))
+    slopes = np.column_stack([each for s in searches for each in s.form.slopes(s.multipliers)])
+    direct = [s.form.direct_gradients(s.point, s.multipliers) for s in searches]
+    gradients = slopes if growth.rkhs else kernel.times(slopes, single=basis.single)
+    outside = basis.outside(gradients + np.column_stack([*chain.from_iterable(direct)]))
+    owners = np.repeat(np.arange(len(searches)), list(map(len, direct)))
     squares = outside.squared_norms
     for index, search in enumerate(searches):
         search.estimate(squares[owners == index])
@@ -124,6 +124,8 @@ def _round(searches: list[Search], growth: Growth) -> list[Search]:
 def _judge(searches: list[Search], kernel: KernelMatrix) -> None:
     for start in range(0, len(searches), _JUDGED_AT_ONCE):
         some = searches[start : start + _JUDGED_AT_ONCE]
-        kernel.exact_products([s.point[w] + 0.0 for s in some for w in s.form.planes])
+        points = [s.point[w] + 0.0 for s in some for w in s.form.planes]
+        slopes = [each for s in some if not s.form.rkhs for each in s.form.slopes(s.multipliers)]
+        kernel.exact_products(points + slopes)  # in one pass, which the kernel remembers
         for search in some:
             search.judge()

@@ -27,7 +27,7 @@ _SINGLE_FROM_BEND = 0.5
 _PATHS_FROM = 4000
 """A start is the sign of a path. On fewer rows, the factor that its points share is faster."""
 _MOST_ROUNDS = 300
-_MANY_ENTRIES = 70_000_000
+_MANY_ENTRIES = 100_000_000
 """Beyond this many rows times rank, further rounds are preferred to further memory."""
 _ROUNDS_AHEAD, _ROUNDS_AHEAD_IF_LARGE = 8, 40
 _HELD, _COPIED = 16, 16  # bytes an entry: the basis and its features, and the solver's copies
