@@ -21,6 +21,7 @@ TITLES = {
     "speed": "Speed",
     "kernels": "Exact kernels",
     "accuracy": "Accuracy",
+    "tuning": "Tuned accuracy",
     "scaling": "Scaling",
     "memory": "Memory",
     "start_up": "Starting up",

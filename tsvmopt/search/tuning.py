@@ -21,10 +21,10 @@ from tsvmopt.language.parameters import is_count
 from tsvmopt.language.subset import Index
 from tsvmopt.search.cv import PathSearchCV
 from tsvmopt.search.grid import configure
-from tsvmopt.search.rows import length, take
+from tsvmopt.search.rows import length, take, take_each
 from tsvmopt.search.tuning_axes import Axis, Probe, declared_model
 from tsvmopt.search.tuning_budget import (
-    HELD_OUT,
+    MOST_HELD_OUT,
     Folds,
     RowSampler,
     stages,
@@ -32,6 +32,7 @@ from tsvmopt.search.tuning_budget import (
     usual_rows,
 )
 from tsvmopt.search.tuning_choice import choose
+from tsvmopt.templates.classes.labels import encode_labels
 from tsvmopt.templates.degeneracy import DegeneratePlaneWarning
 
 Grid = dict[str, list[Any]]
@@ -101,33 +102,34 @@ class Tuned(PathSearchCV):
         check_consistent_length(X, y)
         metadata = self._route(params)
         sampler = RowSampler(self._classes(y), check_random_state(self.random_state))
-
-        n_rows = len(sampler.classes)
+        rows = np.arange(len(sampler.classes))
 
         @cache
-        def probe(count: int) -> Probe:
-            return self._probe(X, y, metadata.fit, sampler.sample(np.arange(n_rows), count))
+        def probe_on(count: int) -> Probe:
+            return self._probe(X, y, metadata.fit, sampler.sample(rows, count))
 
-        most = self.max_rows or usual_rows(n_rows, lambda count: probe(count).problem)
-        first = probe(most)
+        most = self.max_rows or usual_rows(len(rows), lambda count: probe_on(count).problem)
         folds = [
-            (sampler.sample(train, most), sampler.sample(held, max(most, 2 * HELD_OUT)))
+            (sampler.sample(train, most), sampler.sample(held, max(most, MOST_HELD_OUT)))
             for train, held in self._folds(X, y, sampler, metadata.split)
         ]
-        groups = stages(first.axes(keep), self.budget or usual_points(first.problem))
-        grids = [{axis.name: axis.values() for axis in group} for group in groups]
+        probe = probe_on(most)
+        axes, n_planes = probe.axes(keep), len(probe.training.arrangement.plane_names())
+        groups = stages(axes, self.budget or usual_points(probe.problem, n_planes))
 
-        self.scorer_, self.multimetric_ = check_scoring(self.estimator, self.scoring), False
+        # Until its turn comes, a parameter has its default in the units of the data.
+        chosen = {axis.name: axis.scaled_default() for axis in axes if axis.unit != 1}
         unsplit = {key: value for key, value in params.items() if key not in metadata.split}
-        chosen: dict[str, Any] = {}
-        for axes in groups:
-            chosen |= self._best_of(axes, configure(self.estimator, chosen), folds, X, y, unsplit)
-        self.best_params_ = chosen = first.for_more_rows(chosen, max(n_rows / most, 1))
+        for group in groups:
+            chosen |= self._best_of(group, configure(self.estimator, chosen), folds, X, y, unsplit)
+
+        grids = [{axis.name: axis.values() for axis in group} for group in groups]
         self.searched_ = Searched(grids, len(folds), max(len(train) for train, _ in folds))
+        self.scorer_, self.multimetric_ = check_scoring(self.estimator, self.scoring), False
+        self.best_params_ = probe.for_more_rows(chosen, max(len(rows) / most, 1))
         if self.refit:
-            self.best_estimator_ = best = configure(self.estimator, chosen).fit(
-                X, y, **metadata.fit
-            )
+            best = configure(self.estimator, self.best_params_)
+            self.best_estimator_ = best.fit(X, y, **metadata.fit)
             vars(self).pop("feature_names_in_", None)
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
@@ -148,9 +150,9 @@ class Tuned(PathSearchCV):
         return keep
 
     def _classes(self, y: Any) -> Index:
-        labels = np.asarray(y).reshape(length(y) or 0, -1)
-        if is_classifier(self.estimator) and labels.shape[1] == 1:
-            return np.unique(labels[:, 0], return_inverse=True)[1]
+        labels = np.asarray(y)
+        if is_classifier(self.estimator) and labels.shape[1:] in ((), (1,)) and len(labels):
+            return encode_labels(labels.ravel())[1].astype(np.intp)
         return np.zeros(len(labels), np.intp)
 
     def _probe(self, X: Any, y: Any, params: Mapping[str, Any], rows: Index) -> Probe:
@@ -159,8 +161,7 @@ class Tuned(PathSearchCV):
             return Probe.of(self.estimator, X, y, dict(params))
         is_kernel = get_tags(self.estimator).input_tags.pairwise
         X = np.asarray(X)[np.ix_(rows, rows)] if is_kernel else take(X, rows)
-        params = {k: take(v, rows) if length(v) == n_rows else v for k, v in params.items()}
-        return Probe.of(self.estimator, X, take(y, rows), params)
+        return Probe.of(self.estimator, X, take(y, rows), take_each(n_rows, rows, params))
 
     def _folds(self, X: Any, y: Any, sampler: RowSampler, split: Mapping[str, Any]) -> Folds:
         cv = 5 if self.cv is None else self.cv

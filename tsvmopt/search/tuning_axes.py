@@ -58,10 +58,13 @@ class Axis:
         found = list(map(round, found)) if self.integer else found
         return sorted({value for value in found if value in self.range})
 
+    def scaled_default(self) -> Any:
+        return _rounded(self.default * np.asarray(self.unit))
+
     def place_of_default(self) -> int:
         """Its position among the values."""
         sizes = np.reshape(self.values(), (-1, np.size(self.unit)))[:, 0]
-        return int(np.abs(sizes - self.default * np.ravel(self.unit)[0]).argmin())
+        return int(np.abs(sizes - np.ravel(self.scaled_default())[0]).argmin())
 
     def _multiples(self) -> np.ndarray:
         low, high = self.range.low, self.range.high

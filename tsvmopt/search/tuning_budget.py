@@ -10,21 +10,25 @@ import numpy as np
 
 from tsvmopt.language import Problem
 from tsvmopt.language.subset import Index
+from tsvmopt.rewrites.family import is_plain
 from tsvmopt.search.tuning_axes import Axis
 
 Folds = list[tuple[Index, Index]]
 
 FEWEST_ROWS, MOST_ROWS = 1000, 100_000
 """The bounds of the default limit on a fold's training rows."""
-HELD_OUT = 2000
+MOST_HELD_OUT = 4000
+"""In one fold, unless it has more training rows than this."""
+_ENOUGH_HELD_OUT = 2000
 """After two folds, no further one is fitted once this many rows have been scored."""
-_PATH_POINTS, _OTHER_POINTS = 600, 100
+_PATH_POINTS, _OTHER_POINTS, _FEWEST_POINTS = 600, 100, 30
+_MANY_PLANES = 20
 
 
-def usual_points(problem: Problem) -> int:
-    """A convex piecewise problem follows a path, so each further point costs it little."""
-    is_cheap = problem.convex and all(term.loss.piecewise for term in problem.terms)
-    return _PATH_POINTS if is_cheap else _OTHER_POINTS
+def usual_points(problem: Problem, n_planes: int) -> int:
+    """More where a path solves many points together, and fewer for many classes or outputs."""
+    points = _PATH_POINTS if is_plain(problem) else _OTHER_POINTS
+    return max(points * _MANY_PLANES // max(n_planes, _MANY_PLANES), _FEWEST_POINTS)
 
 
 def usual_rows(n_rows: int, problem_on: Callable[[int], Problem]) -> int:
@@ -80,5 +84,5 @@ class RowSampler:
         if (count := min(count, len(scored) // 2)) < 2:
             raise ValueError(f"cannot tune on {len(rows)} samples: they are too few for two folds")
         held = [np.sort(scored[start::count]) for start in range(count)]
-        enough = max(ceil(HELD_OUT / len(held[0])), 2)
+        enough = max(ceil(_ENOUGH_HELD_OUT / len(held[0])), 2)
         return [(np.setdiff1d(rows, each), each) for each in held[:enough]]

@@ -18,16 +18,16 @@ def choose(scores: Vector, default: Sequence[int]) -> tuple[int, ...]:
     """Of the points that nearly tie with the best, the one amid most others that do.
 
     `scores` has an axis for the folds and then one for each parameter, and is NaN where a fit
-    failed. Each point weighs `exp(-shortfall / standard error)`, and a little less the further it
-    is from `default`. The weights are smoothed, and not the scores, since a good point often lies
-    beside one at which the model collapses.
+    failed. Each point weighs `exp(-shortfall / standard error)`. These weights are smoothed, and
+    not the scores, since a good point often lies beside one at which the model collapses. A point
+    counts a little less the further it is from `default`.
     """
     means = scores.mean(axis=0)
     means[~np.isfinite(means)] = -np.inf
     shortfall = (means.max() - means) / _standard_error(scores.reshape(len(scores), -1), means)
     steps = np.indices(means.shape, sparse=True)
     distance = sum((each - at) ** 2 for each, at in zip(steps, default, strict=True))
-    support = gaussian_filter(np.exp(-shortfall - _STEP_COST * distance), 1.0, mode="constant")
+    support = gaussian_filter(np.exp(-shortfall), 1.0) * np.exp(-_STEP_COST * distance)
     best = np.where(shortfall <= _NEAR_TIE, support, -1.0).argmax()
     return tuple(map(int, np.unravel_index(best, means.shape)))
 
