@@ -10,9 +10,16 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 import tsvmopt as tv
+from tests.solvers.test_kernel_smo import always_matrix_free  # noqa: F401 - a fixture
 from tsvmopt.features.partitions import kmeans_labels
+from tsvmopt.language.kernel_matrix import KernelMatrix
+from tsvmopt.language.kernel_rows import with_stored_kernel
+from tsvmopt.rewrites.convexify import dc_split
+from tsvmopt.runtime import memory
+from tsvmopt.solvers.nonconvex.verdict import examine
 from tsvmopt.studies.fingerprint import fingerprint
 from tsvmopt.templates.clustering import scheme as clusterer
+from tsvmopt.templates.clustering import spread
 
 IRIS, SPECIES = load_iris(return_X_y=True)
 BLOBS, BLOB = make_blobs(90, centers=[(0, 0), (9, 1), (3, 8)], random_state=0)
@@ -217,3 +224,44 @@ def test_the_cost_rule_refuses_a_loss_that_it_cannot_read():
 def test_bad_parameters_are_named(params, message):
     with pytest.raises(ValueError, match=message):
         tv.TWSVC(**params).fit(BLOBS)
+
+
+def without_matrix(monkeypatch, model, X):
+    """The model and its last problems, fitted on a subspace, as it would be on many rows."""
+    model.set_params(solver=tv.solvers.Subspace(tv.solvers.Auto()))
+    with monkeypatch.context() as patch:
+        patch.setattr(clusterer, "STORED_BELOW", 0)
+        patch.setattr(spread, "KERNEL_COLUMNS", 40)
+        patch.setattr(KernelMatrix, "stored", property(lambda _: pytest.fail("K was stored")))
+        return model.fit(X), model.problems(X)
+
+
+@pytest.mark.usefixtures("always_matrix_free")
+@pytest.mark.parametrize("norm", [tv.rkhs, lambda f: tv.square(f.coef)], ids=["rkhs", "ridge"])
+def test_convex_rounds_on_a_subspace_are_those_on_the_stored_matrix(monkeypatch, norm):
+    @tv.clusterer(n_clusters=3, kernel="rbf")
+    def Model(f, own, rest):
+        return tv.square(f(own)) + tv.hinge(1 + f(rest)) + norm(f)
+
+    stored, (found, _) = Model().fit(IRIS), without_matrix(monkeypatch, Model(), IRIS)
+    assert np.array_equal(found.labels_, stored.labels_)
+    assert found.n_iter_ > 1
+    assert found.history_ == pytest.approx(stored.history_, rel=2e-6)
+
+
+@pytest.mark.usefixtures("always_matrix_free")
+@pytest.mark.parametrize("model", [tv.TWSVC, tv.IRampTWSVC])
+def test_nonconvex_planes_on_a_subspace_are_stationary_with_the_stored_matrix(monkeypatch, model):
+    init = np.where(np.arange(len(BLOB)) < 6, (BLOB + 1) % 3, BLOB)
+    model = model(n_clusters=3, kernel="rbf", init=init)
+    model, problems = without_matrix(monkeypatch, model, BLOBS)
+    assert adjusted_rand_score(BLOB, model.labels_) == 1
+    for problem, solution in zip(map(with_stored_kernel, problems), model.solutions_, strict=True):
+        assert problem.objective(solution.point) == pytest.approx(solution.objective, rel=1e-9)
+        assert examine(dc_split(problem), solution.point, None, 1e-6).certificate.error <= 1e-6
+
+
+def test_an_eigenproblem_on_too_many_rows_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 10**9)
+    with pytest.raises(memory.TooLarge, match=r"30,000 x 30,000 .* set landmarks"):
+        tv.KPC(kernel="rbf").fit(np.random.default_rng(0).normal(size=(30_000, 2)))

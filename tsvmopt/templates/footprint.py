@@ -40,7 +40,9 @@ _SUGGESTIONS = (1000, 500, 200, 100, 50, 20, 10, 1)
 def stores_on_demand(scheme: Scheme, fit: Fit, further: Mapping[str, Any]) -> bool:
     """Whether the kernel matrix waits until a solver asks for it, and the guard with it."""
     one_map = len(fit.features.each_plane()) == 1 and not fit.declaration.side_data
-    plain_rows = not (further or scheme.iterates or scheme.copies_rows)
+    # A clusterer takes a ratio's flat axes from the whole matrix, before any solver sees it.
+    needs_axes = scheme.iterates and fit.trace().objective.is_ratio
+    plain_rows = not (further or needs_axes or scheme.copies_rows)
     return fit.features.rows_are_basis and one_map and plain_rows and not fit.trace().derives_basis
 
 

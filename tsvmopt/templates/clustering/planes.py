@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 
+from tsvmopt.certificate.kernel_stationarity import certify_stationary_without_matrix
 from tsvmopt.certificate.stationarity import magnitude
 from tsvmopt.language import Block, Problem
+from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.language.operators import DataRows
 from tsvmopt.language.parameters import values_for_plane
 from tsvmopt.language.subset import Index, dense
 from tsvmopt.losses import Vector
+from tsvmopt.rewrites.kernel_form import kernel_form
 from tsvmopt.runtime.threads import in_threads
 from tsvmopt.solvers import Solution, SolveError
 from tsvmopt.solvers.base import judge
 from tsvmopt.solvers.entry import examined
-from tsvmopt.solvers.solution import Answer
+from tsvmopt.solvers.solution import Answer, solution_from
 from tsvmopt.templates.clustering.alternation import ClusterPlane, Round
 from tsvmopt.templates.clustering.assignment import Assignment, RowCosts
 from tsvmopt.templates.clustering.spread import WIDE, Spread, is_wide, mean_of, plane_through
@@ -209,10 +212,18 @@ def _still_certified(problem: Problem, old: Solution, new: Solution, tol: float)
     u = old.point
     if len(u) != problem.size or not new.status.certified or np.array_equal(u, new.point):
         return None
-    if problem.objective(u) - new.objective > tol * magnitude(problem, u):
+    form = kernel_form(problem)
+    if form is None or form.kernel.is_stored:
+        form, problem = None, with_stored_kernel(problem)
+    small, point = form.along(u) if form else (problem, u)
+    if small.objective(point) - new.objective > tol * magnitude(small, point):
         return None
-    kept = judge(problem, Answer(u, new.multipliers, new.n_iter), new.solver, tol)
-    kept = examined(problem, kept, tol)
+    answer = Answer(u, new.multipliers, new.n_iter)
+    if form and not problem.convex:
+        certificate = certify_stationary_without_matrix(problem, form, u, new.multipliers)
+        kept = solution_from(problem, answer, certificate, new.solver, tol)
+    else:
+        kept = examined(problem, judge(problem, answer, new.solver, tol), tol)
     if not kept.status.certified:
         return None
     return replace(kept, setup_time=new.setup_time, solve_time=new.solve_time)

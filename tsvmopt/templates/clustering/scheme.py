@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from tsvmopt.features.partitions import kmeans_labels, nng_labels
 from tsvmopt.language import Declaration, DeclarationError, Problem
+from tsvmopt.language.kernel_rows import KernelRows
 from tsvmopt.language.parameters import is_count, is_number
 from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector, Weight
@@ -25,6 +26,7 @@ from tsvmopt.templates.solving import Fit
 from tsvmopt.templates.training import Arrangement, Training
 
 SAMPLE_ROWS = 10_000
+STORED_BELOW = 2000  # rows
 _SPARE_STARTS = 5
 
 
@@ -99,6 +101,13 @@ class Clustering(Scheme):
     def encode(self, y: Any, weight: Weight, n_rows: int) -> tuple[Any, Weight, Arrangement]:
         """A row's target is its place in X, where rows of no weight leave gaps."""
         return np.arange(n_rows), weight, Clusters(self.n_clusters, np.zeros(n_rows, np.intp))
+
+    def arranged(self, training: Training) -> Training:
+        """On few rows, the rounds are faster on the stored kernel matrix."""
+        rows = training.rows
+        if isinstance(rows.features, KernelRows) and len(rows) < STORED_BELOW:
+            return replace(training, rows=replace(rows, features=rows.features.stored))
+        return training
 
     def problems(self, training: Training, fit: Fit) -> list[Problem]:
         planes, run = self._best_run(training, fit)

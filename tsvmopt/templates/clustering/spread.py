@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
 
 from tsvmopt.language import Block, Term
+from tsvmopt.language.kernel_rows import KernelRows
 from tsvmopt.language.operators import Explicit, Picks
-from tsvmopt.language.subset import chunks, dense, scale_rows
+from tsvmopt.language.subset import Index, RowSubset, chunks, dense, scale_rows
 from tsvmopt.language.vocabulary import SQUARE
 from tsvmopt.losses import Vector
 
 WIDE = 2000
+KERNEL_COLUMNS = 500
 _FLAT = 1e-10
 _TIE_BREAK = 1e-10
 
@@ -28,9 +30,15 @@ class Spread:
     """The sum of squares along each of `axes`."""
     flat_axes: Vector | None
     """The others, unless the data are wide and they are too many to hold."""
+    columns: Index | None = None
+    """If the kernel's matrix is not stored, the few of its columns that the axes have."""
 
     @classmethod
     def of(cls, rows: Block) -> Spread:
+        if isinstance(rows.features, KernelRows):
+            width = rows.features.shape[1]
+            columns = np.sort(np.random.default_rng(0).permutation(width)[:KERNEL_COLUMNS])
+            return replace(cls.of(_narrowed(rows, columns)), columns=columns)
         if is_wide(rows):
             roots = scale_rows(dense(rows.features.matrix()) - mean_of(rows), np.sqrt(rows.weights))
             axes, lengths, _ = linalg.svd(roots.T, full_matrices=False)
@@ -63,6 +71,10 @@ class Spread:
 
         Of several that pass through all the own rows, it is the one across which the data spread.
         """
+        if self.columns is not None:
+            w = np.zeros(own.features.shape[1])
+            w[self.columns] = replace(self, columns=None).least_axis(_narrowed(own, self.columns))
+            return w
         if not self.axes.size:
             return np.zeros(len(self.axes))
         scatter = self.axes.T @ _scatter(own) @ self.axes
@@ -74,7 +86,8 @@ class Spread:
 def is_wide(rows: Block) -> bool:
     """Whether a matrix of features by features is large, and larger than the data."""
     n_rows, n_features = rows.features.shape
-    return n_features > WIDE and (rows.features.sparse or n_features > n_rows)
+    is_long = rows.features.sparse or n_features > n_rows
+    return n_features > WIDE and is_long and not isinstance(rows.features, KernelRows)
 
 
 def mean_of(block: Block) -> Vector:
@@ -90,6 +103,10 @@ def plane_through(own: Block, rest: Block, normal: Vector, margin: float) -> Vec
         return plane
     median = np.quantile(distances[off], 0.5, weights=rest.weights[off], method="inverted_cdf")
     return plane * (margin / median)
+
+
+def _narrowed(block: Block, columns: Index) -> Block:
+    return replace(block, features=RowSubset(block.features.columns(columns)))
 
 
 def _scatter(block: Block) -> Vector:
