@@ -7,10 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.multiclass import OneVsOneClassifier
 
 import tsvmopt as tv
 from tests.spine import blobs
+from tsvmopt.features import kernel_planes
 
 X, y = blobs(80, classes=4)
 
@@ -101,3 +103,19 @@ def test_bagging_works_on_a_rare_class():
     alone = tv.TBSVM().fit(X[kept], y[kept])
     assert bag.score(X[kept], y[kept]) > alone.score(X[kept], y[kept]) - 0.05
     assert bag.decision_function(X).shape == (len(X), 4)
+
+
+@pytest.mark.parametrize("model", [tv.LSTSVM, tv.SVM, tv.ARSGTSVM])
+def test_kernel_pairs_keep_and_read_only_their_own_rows(monkeypatch, model, tmp_path):
+    monkeypatch.setattr(kernel_planes, "_LARGE", 0)
+    labels = np.arange(100) % 10
+    rows = np.random.default_rng(0).normal(size=(100, 10)) + 3 * np.eye(10)[labels]
+    model = model(kernel="rbf", gamma=0.1, standardize=False).fit(rows, labels)
+    assert vars(model)["planes_"].nnz <= 21 * len(model.planes_)
+    K = np.c_[rbf_kernel(rows + 0.1, rows, gamma=0.1), np.ones(100)]
+    for some in (slice(3), slice(None)):  # by a sparse product, and by dense blocks
+        assert_allclose(model.plane_values(rows[some] + 0.1), K[some] @ model.planes_.T, atol=1e-12)
+    assert model.score(rows, labels) > 0.9
+    tv.save(model, tmp_path / "model.tsvm")
+    loaded = tv.load(tmp_path / "model.tsvm")
+    assert_array_equal(loaded.decision_function(rows), model.decision_function(rows))

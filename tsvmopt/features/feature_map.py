@@ -14,6 +14,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import validate_data
 
+from tsvmopt.features import kernel_planes
 from tsvmopt.features.kernels import PRECOMPUTED, Kernel, check_kernel
 from tsvmopt.language.binding import Block, Root, Space, inner_products
 from tsvmopt.language.kernel_matrix import KernelMatrix, Tiles, entries, product
@@ -30,7 +31,6 @@ MATRIX_FREE_FROM = 400  # rows
 _ASYMMETRIC = 1e-12
 _INDEFINITE = 1e-7
 _ROWS_TO_CHECK = 2000
-_SPARSE_PLANES = 30  # entries for each that is not zero
 
 Measure: TypeAlias = Callable[["FeatureMap", Vector], Vector]
 """Gives a number for each row `(w, b)` on a plain map."""
@@ -59,9 +59,9 @@ class FeatureMap(Saved):
     def with_kernel(
         self, kernel: Kernel, inputs: Matrix, landmarks: Any, random_state: Any
     ) -> FeatureMap:
-        """`landmarks` is `None` for all the inputs, a count, or the rows themselves."""
+        """`landmarks` is `None` or "all" for all the inputs, a count, or the rows themselves."""
         n_rows, n_features = inputs.shape
-        if landmarks is None:
+        if landmarks is None or is_all(landmarks):
             basis = inputs
         elif is_count(landmarks):
             chosen = check_random_state(random_state).permutation(n_rows)[: int(landmarks)]
@@ -70,7 +70,7 @@ class FeatureMap(Saved):
             basis = self.inputs(check_array(landmarks, accept_sparse="csr", input_name="landmarks"))
         else:
             raise ValueError(
-                f"landmarks must be None, a positive count, or rows of {n_features} features"
+                f"landmarks must be None, 'all', a positive count, or rows of {n_features} features"
             )
         return replace(self, kernel=kernel, basis=basis.astype(float, copy=True))
 
@@ -202,17 +202,21 @@ class FeatureMap(Saved):
             values[rows] = part @ planes[:, :-1].T
         return values + planes[:, -1]
 
-    def _kernel_values(self, X: Matrix, planes: Vector) -> Vector:
-        """From the support vectors alone. The planes share each kernel value."""
+    def _kernel_values(self, X: Matrix, planes: Matrix) -> Vector:
+        """From the support vectors alone."""
         assert self.kernel is not None and self.basis is not None
-        support = np.flatnonzero(planes[:, :-1].any(axis=0))
-        values, basis = np.tile(planes[:, -1], (X.shape[0], 1)), self.basis[support]
-        W = planes[:, support].T
-        # A pair's planes are zero on the rows of all the other classes.
-        W = sparse.csr_array(W) if _SPARSE_PLANES * np.count_nonzero(W) < W.size else W
-        for rows in chunks(X.shape[0] * bool(support.size), X.shape[1], least=4096):
-            values[rows] += product(self.kernel.tiles(self.inputs(X[rows]), basis), W)
+        values = np.tile(kernel_planes.intercepts(planes), (X.shape[0], 1))
+        for rows in chunks(*X.shape, least=4096):
+            inputs = self.inputs(X[rows])
+            for support, readers, W in kernel_planes.blocks(planes, inputs.shape[0]):
+                if support.size:
+                    tiles = self.kernel.tiles(inputs, self.basis[support])
+                    values[rows, readers] += product(tiles, W)
         return values
+
+    def compact(self, planes: Vector) -> Matrix:
+        """The planes in the form that a fitted model keeps, and that `values` also takes."""
+        return kernel_planes.compact(planes) if type(self) is FeatureMap and self.kernel else planes
 
     def in_user_units(self, planes: Vector) -> tuple[Vector, Vector]:
         """Linear planes as coefficients and intercepts for the unstandardised rows."""
@@ -273,6 +277,11 @@ class FeatureMap(Saved):
     @property
     def needs_basis(self) -> bool:
         return self.kernel is not None
+
+
+def is_all(landmarks: Any) -> bool:
+    """Whether the basis is every row given to `fit`, those of further blocks included."""
+    return isinstance(landmarks, str) and landmarks == "all"
 
 
 def flattened(X: Any) -> tuple[Any, Any]:

@@ -86,7 +86,17 @@ class Estimator(BaseEstimator):
     def plane_values(self, X: Any) -> Vector:
         """`f(x)`, with a row for each sample and a column for each plane."""
         check_is_fitted(self)
-        return self.features_.values(self.features_.read(self, X), self.planes_)
+        return self.features_.values(self.features_.read(self, X), vars(self)["planes_"])
+
+    @property
+    def planes_(self) -> Vector:
+        """A row `(w, b)` for each plane. The model may keep them as a sparse table."""
+        check_is_fitted(self)
+        return dense(vars(self)["planes_"])
+
+    @planes_.setter
+    def planes_(self, planes: Vector) -> None:
+        vars(self)["planes_"] = self.features_.compact(planes)
 
     @property
     def coef_(self) -> Vector:
@@ -131,7 +141,10 @@ class Estimator(BaseEstimator):
     ) -> np.ndarray:
         """`decide(rule, values, samples)` in chunks of rows, since there may be many planes."""
         check_is_fitted(self)
-        features, planes = self.features_, self.rule_.planes_on(self.features_, self.planes_)
+        features, planes = (
+            self.features_,
+            self.rule_.planes_on(self.features_, vars(self)["planes_"]),
+        )
 
         def of(rows: Any) -> np.ndarray:
             values = features.values(rows, planes)
@@ -140,7 +153,9 @@ class Estimator(BaseEstimator):
             )
 
         X = features.read(self, X)
-        return np.concatenate([of(X[part]) for part in chunks(X.shape[0], len(planes), least=256)])
+        # Each chunk reads all of a sparse table, so its values may take as much memory.
+        least = max(256, getattr(planes, "nnz", 0) // planes.shape[0])
+        return np.concatenate([of(X[part]) for part in chunks(X.shape[0], planes.shape[0], least)])
 
     def _predict(self, X: Any) -> np.ndarray:
         return self._apply(X, lambda rule, values, samples: rule.predict(values, samples))
@@ -215,7 +230,7 @@ def adopt(model: Estimator, scheme: Scheme, fit: Fit, training: Training, solved
         solutions_=solved.solutions,
         n_iter_=np.array([max(solution.n_iter, 1) for solution in solved.solutions]),
         degenerate_=degenerate,
-        planes_=planes,
+        planes_=training.features.compact(planes),
     )
     if faults := rule.faults(planes, degenerate, training):
         general = [*fit.features.remedies(), "less weight on the penalty"]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from tsvmopt.features import FeatureMap
-from tsvmopt.language.subset import Index, Matrix
+from tsvmopt.language.subset import Index, Matrix, dense
 from tsvmopt.losses import Vector
 from tsvmopt.parts import Saved
 from tsvmopt.solvers import Solution
@@ -55,6 +55,8 @@ class Rule(Saved):
     """Those of the schemes that it serves."""
     takes_formulas: ClassVar[bool] = False
     """Whether it serves a formula that is given as the rule."""
+    takes_sparse_planes: ClassVar[bool] = False
+    """Whether `deciding_planes` may be given a sparse table."""
 
     @classmethod
     def notation(cls, setting: Any) -> str:
@@ -83,9 +85,9 @@ class Rule(Saved):
         """The planes whose values `predict` is given."""
         return planes
 
-    def planes_on(self, features: FeatureMap, planes: Vector) -> Vector:
+    def planes_on(self, features: FeatureMap, planes: Matrix) -> Matrix:
         """The deciding planes; for a formula, which scores each view, those of every view."""
-        planes = self.deciding_planes(planes)
+        planes = self.deciding_planes(planes if self.takes_sparse_planes else dense(planes))
         return features.view_planes(planes) if self.takes_formulas else planes
 
     def predict(self, values: Vector, samples: SampleInputs) -> np.ndarray:

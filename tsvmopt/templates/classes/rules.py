@@ -114,7 +114,7 @@ class BestPlane(ClassRule):
     Where a pair has one plane, `-f` stands for its first class.
     """
 
-    kind, takes_formulas = "best_plane", True
+    kind, takes_formulas, takes_sparse_planes = "best_plane", True, True
 
     plane_scores: PlaneScores
 
@@ -184,7 +184,7 @@ def _ties(scores: Vector, best: Vector) -> np.ndarray:
 class Sign(ClassRule):
     """A contest's margin is the sum of its planes."""
 
-    kind = "sign"
+    kind, takes_sparse_planes = "sign", True
 
     @classmethod
     def notation(cls, setting: Any) -> str:
