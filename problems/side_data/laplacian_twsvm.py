@@ -1,6 +1,6 @@
 """A Laplacian TWSVM: each plane varies little between neighbouring rows, labelled or not.
 
-Fit it with `fit(X, y, unlabelled=U)`.
+Fit it with `fit(X, y, unlabelled=U)`. A kernel's basis is all the rows, labelled or not.
 
 Shows: a neighbour graph, and unlabelled rows.
 Reconstructed: Qi, Tian and Shi, 2012.
@@ -9,7 +9,7 @@ Reconstructed: Qi, Tian and Shi, 2012.
 import tsvmopt as tv
 
 
-@tv.classifier
+@tv.classifier(landmarks="all")
 def LaplacianTWSVM(
     f, own, rest, unlabelled, *, c=1.0, ridge=0.01, smoothness=1.0, n_neighbors: int = 7
 ):

@@ -103,11 +103,11 @@ def prepared(name):
     if model.standardize and model.kernel == "linear":
         w = expected[:-1] / ROWS.std(axis=0)
         expected = np.append(w, expected[-1] - ROWS.mean(axis=0) @ w)
-    if model.kernel != "linear" and (basis := re.search(r"training = (.*);\nC = training", text)):
+    if model.kernel != "linear" and (basis := re.search(r"training = (.*);\nC = .?train", text)):
         indices = [binding.blocks[x].features.index for x in re.findall(r"\w+", basis[1])]
         planes = expected.reshape(len(trace.planes), -1)
         order = np.concatenate([np.arange(planes.shape[1] - 1)[each] for each in indices])
-        expected = planes[:, np.append(order, -1)].ravel()
+        expected = planes[:, np.r_[order, len(order) : planes.shape[1]]].ravel()
     return text, arguments, expected
 
 

@@ -92,7 +92,7 @@ def test_laplacian_twsvm_on_every_solver(kernel):
     everything = np.vstack([X, U])
     E = edges(everything, 3, np.inf)
     E = edges(everything, 3, cdist(everything, everything, "sqeuclidean")[E > 0].mean())
-    F = everything if kernel == "linear" else features(everything, kernel)[:, : len(X)]
+    F = everything if kernel == "linear" else features(everything, kernel)
     u = cp.Variable(F.shape[1] + 1)
     f, (i, j) = F @ u[:-1] + u[-1], np.nonzero(E)
     expected = optimum(
@@ -111,7 +111,7 @@ def test_unlabelled_rows_carry_few_labels_along_the_moons():
     X, y = two_moons(200, noise=0.06)
     few = np.concatenate([np.flatnonzero(y == label)[:2] for label in (0, 1)])
     scores = [
-        LaplacianTWSVM(smoothness=smoothness, kernel="rbf", gamma=8.0, landmarks=X)
+        LaplacianTWSVM(smoothness=smoothness, kernel="rbf", gamma=8.0)
         .fit(X[few], y[few], unlabelled=X)
         .score(X, y)
         for smoothness in (0, 1)

@@ -108,3 +108,20 @@ def test_basis_rows_are_derived_again_for_another_keyword_or_object(first, secon
         return tv.square(y - f(rows)) + tv.square(f(a)) + tv.square(f(b)) + tv.square(f.coef)
 
     assert_allclose(np.sort(Model().fit(X, X[:, 0]).directions_, axis=0), [X[0] - 1, X[0] + 1])
+
+
+@pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning")
+def test_each_plane_derives_its_rows_with_its_own_kernel():
+    def marked(rows, kernel):
+        return np.full((1, 3), kernel(np.zeros((1, 3)), np.eye(1, 3)))
+
+    @tv.classifier(kernel="rbf", standardize=False)
+    def Model(f, own, rest):
+        mark = own.derive(marked, basis=True)
+        return tv.square(f(mark)) + tv.hinge(1 + f(rest)) + tv.square(f.coef)
+
+    model = Model(gamma=tv.per_plane(0.1, 0.5)).fit(X, y)
+    marks = np.exp([[-0.1] * 3, [-0.5] * 3])
+    for index, problem in enumerate(model.problems(X, y)):
+        assert_allclose(model.features_.maps[index].basis, marks)
+        assert problem.terms[0].rows.array()[0, index] == pytest.approx(1)  # k(mark, mark)

@@ -228,7 +228,9 @@ def bound(
         )
     # The basis is the training rows with a kernel, and the axes for a linear model of sets.
     training = sum(sizes[: len(sizes) - len(declaration.further_blocks)])
-    basis: Any = X[:training] if part.notation().has_kernel else np.eye(X.shape[1])
+    notation = part.notation()
+    basis: Any = X if notation.all_blocks else X[:training]
+    basis = basis if notation.has_kernel else np.eye(X.shape[1])
     part = replace(part, **{part.basis_parameter: basis})
     if trace.n_views:
         part = replace(part, views=None).for_columns(X.shape[1], None)

@@ -90,6 +90,7 @@ def _planes(notations: Sequence[Notation]) -> Prose:
     elif features.form == "kernel" and notation.data:
         row = notation.kernel(x, letter("C"))
         basis = "the derived rows" if notation.trace.derives_basis else "all the training samples"
+        basis = "all those samples" if features.all_blocks else basis
         basis = "the landmarks" if features.landmarks else basis
         sentence = f"The rows of {{}} are {basis}, and {{}} is the kernel."
         text = Prose(sentence, letter("C"), letter("K"))

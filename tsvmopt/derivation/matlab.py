@@ -175,7 +175,9 @@ class MatlabFunction:
             return
         code.assign("training", stacked)
         if not self.setting.features.landmarks:
-            code.assign(code.identifier(notation.letter("C").name, "C"), "training")
+            further = notation.trace.blocks[len(self.training) :] * self.setting.features.all_blocks
+            basis = code.matrix([["training"], *([code(notation.rows[each])] for each in further)])
+            code.assign(code.identifier(notation.letter("C").name, "C"), basis)
         gamma = code.identifier(object(), "gamma")
         code.assign(gamma, _WIDTHS.get(self.gamma) or repr(float(self.gamma)))
         numbers = {"gamma": gamma, "coef0": float(features.coef0), "degree": int(features.degree)}

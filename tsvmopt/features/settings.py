@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from tsvmopt.features.feature_map import ARRAY_RULES, FeatureMap, flattened
+from tsvmopt.features.feature_map import ARRAY_RULES, FeatureMap, flattened, is_all
 from tsvmopt.features.kernels import PRECOMPUTED, Kernel, check_kernel, resolve_gamma
 from tsvmopt.features.support_functions import SupportFunctions, read_sets
 from tsvmopt.language import Problem
@@ -31,6 +31,8 @@ class FeatureNotation(NamedTuple):
     landmarks: bool = False
     meaning: str = ""
     """A sentence, with `{}` for the row."""
+    all_blocks: bool = False
+    """Whether the basis also has the rows of the further blocks."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -132,7 +134,9 @@ class RowFeatures(Part):
         samples = "standardised " * self.standardize + "samples"
         has_kernel = self.each_plane()[0].has_kernel
         form: Any = "kernel" if has_kernel else "linear"
-        return FeatureNotation(form, samples, has_kernel, self.landmarks is not None)
+        all_blocks = is_all(self.landmarks)
+        landmarks = not (self.landmarks is None or all_blocks)
+        return FeatureNotation(form, samples, has_kernel, landmarks, all_blocks=all_blocks)
 
     def _kernel_on(self, inputs: Any, weight: Weight) -> Kernel:
         if isinstance(self.kernel, Kernel):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from scipy import sparse
 
 from tsvmopt.features import RowFeatures
+from tsvmopt.features.feature_map import is_all
 from tsvmopt.features.kernels import PRECOMPUTED, Kernel
 from tsvmopt.language.parameters import is_count
 from tsvmopt.language.subset import Matrix
@@ -39,7 +40,9 @@ def _need_for_rows(scheme: Scheme, fit: Fit) -> str | None:
     features, declaration, trace = fit.features, fit.declaration, fit.trace()
     if features.standardize:
         return "standardize=True"
-    if not (features.landmarks is None or is_count(features.landmarks)):
+    if not (
+        features.landmarks is None or is_all(features.landmarks) or is_count(features.landmarks)
+    ):
         return "a list of landmarks"
     reads_rows = any(isinstance(part, Computed | OfTheFit) for part in trace.objective.walk())
     more_rows = trace.derived or declaration.further_blocks or declaration.side_data

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 
 from tsvmopt.features import FeatureMap, RowFeatures
 from tsvmopt.features.composite import KernelPerPlane, beside
+from tsvmopt.features.feature_map import is_all
 from tsvmopt.features.side_data import read_side_data, with_side_data
 from tsvmopt.language import Block
 from tsvmopt.language.binding import Context
@@ -62,7 +63,10 @@ def prepare(
     features = maps[0] if len(maps) == 1 else KernelPerPlane(maps=maps)
     data.further = [_further_inputs(model, features, *each) for each in further.items()]
     if features.n_basis and settings.landmarks is None and fit.trace().derives_basis:
-        features = features.with_basis(data.derived_basis(maps[0]))
+        features = features.with_basis(data.derived_basis(maps))
+    elif features.n_basis and is_all(settings.landmarks) and further:
+        inputs = [features.inputs(X), *(each for each in data.further if each is not None)]
+        features = features.with_basis(stack([features.points(each) for each in inputs]))
     guard = partial(check_memory, scheme, fit, arrangement, target, features, further)
     if stores_on_demand(scheme, fit, further):
         check_planes(arrangement, features.n_basis)
@@ -142,14 +146,16 @@ class _Data:
         )
         return self.scheme.arranged(training)
 
-    def derived_basis(self, features: FeatureMap) -> Matrix:
+    def derived_basis(self, maps: Sequence[FeatureMap]) -> Matrix:
         """The distinct rows that any problem derives for the basis, in the order that they come."""
 
         def before_kernel(inputs: Any, weight: Weight = 1.0, target: Any = None) -> Block:
-            return Block.of(features.points(inputs), inputs, weight, target)
+            return Block.of(maps[0].points(inputs), inputs, weight, target)
 
         distinct: dict[bytes, Matrix] = {}
-        for subproblem in self.scheme.subproblems(self._with_blocks(features, before_kernel)):
+        by_plane = tuple(self._with_blocks(each, before_kernel) for each in maps)
+        training = replace(by_plane[0], by_plane=by_plane if len(maps) > 1 else ())
+        for subproblem in self.scheme.posed(training):
             for rows in self.fit.basis_rows(subproblem):
                 for row in (rows[index : index + 1] for index in range(rows.shape[0])):
                     distinct.setdefault(dense(row).astype(float).tobytes(), row)
@@ -187,6 +193,7 @@ class _Results:
 
 def _key_of(argument: Any) -> Any:
     # The fitted kernel is a method of a map, which is replaced once it has its basis.
-    if isinstance(getattr(argument, "__self__", None), FeatureMap):
-        return argument.__func__
+    if isinstance(features := getattr(argument, "__self__", None), FeatureMap):
+        maps = getattr(features, "maps", [features])
+        return argument.__func__, *(each.kernel and each.kernel.gamma for each in maps)
     return argument if callable(argument) else fingerprint(argument)

@@ -179,7 +179,7 @@ def laplacian(data, kernel):
     i, j = np.nonzero(nearest(rows, rows, 1, 3))
     squares = np.sum((rows[i] - rows[j]) ** 2, axis=1)
     for own, rest in data.splits:
-        f, u = data.plane(kernel)
-        values = data.design(kernel, rows) @ u
+        values, u = replace(data, X=rows).plane(kernel)
+        f = values[: len(data.X)]
         roughness = np.exp(-squares / squares.mean()) @ (values[i] - values[j]) ** 2 / 2
         yield twin(f, own, rest) + half_square(u) + roughness / 4
