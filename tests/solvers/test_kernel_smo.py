@@ -91,6 +91,21 @@ def test_batches_give_the_objective_of_the_stored_matrix(always_matrix_free, mon
     assert ours.objective == pytest.approx(stored.objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("name", ["TPMSVM", "TPISVR"])
+def test_batches_take_a_linear_term_in_a_sum_of_values(always_matrix_free, name):
+    X, target = sample(80)
+    model = getattr(tv.gallery, name)(kernel="rbf")
+    y = target if name == "TPISVR" else target > 0
+    problems = model.problems(X, y, 1 + np.arange(80) % 3)
+    found = [tv.solvers.SMO().solve(problem, Settings()) for problem in problems]
+    assert not kernel_form(problems[0]).kernel.is_stored
+    for problem, ours in zip(problems, found, strict=True):
+        assert ours.status == "optimal"
+        stored = tv.solve(with_stored_kernel(problem))
+        assert ours.objective == pytest.approx(stored.objective, rel=1e-6)
+        assert {len(ours.multipliers[t.name]) for t in problem.terms if t.is_linear} == {1}
+
+
 @pytest.mark.parametrize("norm", [tv.rkhs, lambda f: tv.square(f.w)], ids=["rkhs", "ridge"])
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_the_bound_holds_for_any_point_and_multipliers(always_matrix_free, norm, seed):

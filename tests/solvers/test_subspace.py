@@ -98,6 +98,60 @@ def test_it_takes_joint_planes_extra_variables_and_cones(norm):
     assert ours.variables["rho"] == pytest.approx(stored.variables["rho"], rel=1e-2)
 
 
+def assert_as_stored(problem):
+    ours, stored = forced(problem), tv.solve(with_stored_kernel(problem))
+    assert (ours.status, stored.status) == ("optimal", "optimal")
+    assert ours.objective == pytest.approx(stored.objective, rel=1e-6)
+
+
+@either_norm
+@pytest.mark.parametrize("loss", [tv.total, tv.square, tv.hinge])
+def test_it_takes_a_loss_of_weighted_means(small_batches, norm, loss):
+    @tv.joint_classifier
+    def model(f, g, neg, pos):
+        apart = 3 * f(pos).mean() - (2 * g(neg)).sum() / neg.count + f.b / 2
+        return tv.square(f(neg)) + tv.absolute(g(pos)) + loss(1 + apart) + norm(f) + norm(g)
+
+    assert_as_stored(model(kernel="rbf").problems(*classes(90), 1 + np.arange(90) % 3)[0])
+
+
+@either_norm
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        lambda f, own, rest: f(rest) <= -1,
+        lambda f, own, rest: f(own).mean() >= 0.5,
+        lambda f, own, rest: f(own).mean() == 0,
+    ],
+    ids=["rows", "mean", "equality"],
+)
+def test_it_takes_constraints_that_a_constant_meets(small_batches, norm, constraint):
+    @tv.classifier
+    def model(f, own, rest):
+        fit = tv.square(f(own)) + tv.hinge(1 + f(rest))
+        return fit + norm(f) + tv.require(constraint(f, own, rest))
+
+    assert_as_stored(model(kernel="rbf").problems(*classes(90))[0])
+
+
+def test_constraints_that_need_a_flexible_function_do_not_suit():
+    @tv.margin_classifier
+    def hard_margin(f, rows, y):
+        return tv.square(f.w) + tv.require(y * f(rows) >= 1)
+
+    assert not subspace.suits_subspace(hard_margin(kernel="rbf").problems(*classes(60))[0])
+
+
+def test_a_ridge_takes_derived_rows(small_batches):
+    @tv.classifier
+    def model(f, own, rest):
+        between = own.derive(lambda X: (X[1:] + X[:-1]) / 2)
+        fit = tv.square(f(own)) + tv.hinge(1 + f(rest)) + tv.insensitive(f(between), 0.1)
+        return fit + tv.square(f.w)
+
+    assert_as_stored(model(kernel="rbf").problems(*classes(90))[0])
+
+
 def test_a_ridge_takes_means_and_indefinite_kernels():
     X, y = classes(120)
 
@@ -105,10 +159,7 @@ def test_a_ridge_takes_means_and_indefinite_kernels():
         return np.tanh(0.3 * A @ B.T - 1)
 
     for model in (tv.PTSVM(kernel="rbf"), tv.TBSVM(kernel=sigmoid)):
-        problem = model.problems(X, y)[0]
-        ours, stored = forced(problem), tv.solve(with_stored_kernel(problem))
-        assert ours.status == "optimal"
-        assert ours.objective == pytest.approx(stored.objective, rel=1e-6)
+        assert_as_stored(model.problems(X, y)[0])
 
 
 @either_norm

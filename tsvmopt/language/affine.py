@@ -10,6 +10,7 @@ from scipy import sparse
 
 from tsvmopt.language.binding import Binding
 from tsvmopt.language.errors import CVXPY_WAY_OUT, DeclarationError
+from tsvmopt.language.kernel_rows import summed
 from tsvmopt.language.operators import Explicit, Operator, Picks, add, repeat, stack
 from tsvmopt.language.subset import select
 from tsvmopt.language.values import (
@@ -373,10 +374,8 @@ class Reduced(Affine):
         weights = np.ones(rows.shape[0])
         if self.weighted and self.inner.samples is not None:
             weights *= binding.blocks[self.inner.samples.name].weight
-        # Dividing last keeps the intercept's 1 exact, so that it cancels in `f(rows) - mean`.
         total = weights.sum() if self.kind == "mean" and len(weights) else 1.0
-        row = rows.adjoint(weights) / total
-        return Bound(Explicit(row[None]), float(np.sum(weights * offset) / total))
+        return Bound(summed(rows, weights, total), float(np.sum(weights * offset) / total))
 
     def __str__(self) -> str:
         return f"{self.kind}({self.inner})"

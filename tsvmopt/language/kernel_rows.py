@@ -116,6 +116,50 @@ class KernelRoot(Operator):
         return replace(self, w=self.w.widened(extra))
 
 
+@dataclass(frozen=True, eq=False)
+class KernelSum(Explicit):
+    """One row that sums a function's values on training rows, such as their mean.
+
+    It keeps the weights, since the RKHS norm could recover them only by inverting `K`.
+    """
+
+    weights: Vector
+    """In the place of each `w`, the weight of that plane's value on each training row."""
+    direct: Vector
+    """The row, less `K` times those weights."""
+
+    def scaled(self, factor: Weight) -> KernelSum:
+        return KernelSum(self.entries * factor, self.weights * factor, self.direct * factor)
+
+    def plus(self, other: Operator) -> KernelSum:
+        row = other.array()
+        weights, direct = (
+            (other.weights, other.direct) if isinstance(other, KernelSum) else (0.0, row[0])
+        )
+        return KernelSum(self.entries + row, self.weights + weights, self.direct + direct)
+
+
+def summed(rows: Operator, weights: Vector, total: float) -> Operator:
+    """The one row `weights' A / total`."""
+    if isinstance(rows, KernelSum):
+        return rows.scaled(weights / total)
+    # Dividing last keeps the intercept's 1 exact, so that it cancels in `f(rows) - mean`.
+    entries = rows.adjoint(weights)[None] / total
+    if not (isinstance(rows, DataRows) and kernel_of(rows)):
+        return Explicit(entries)
+    direct = rows.common * np.sum(weights * rows.row_factor) / total
+    return KernelSum(entries, value_weights(rows, weights) / total, direct)
+
+
+def value_weights(rows: DataRows, y: Vector) -> Vector:
+    """The weight that `y' A` gives each plane's value on each training row, in place of its `w`."""
+    n_rows, weights = rows.samples.shape[1], np.zeros(rows.shape[1])
+    of_rows = np.bincount(rows.samples.index, y * rows.row_factor, n_rows)
+    for start, factor in rows.planes:
+        weights[start : start + n_rows] += factor * of_rows
+    return weights
+
+
 def kernel_of(rows: Operator) -> KernelMatrix | None:
     """The matrix, not stored, that these rows read."""
     if isinstance(rows, DataRows):

@@ -9,19 +9,21 @@ row. A free intercept adds `sum a = 0`. A penalised one is `bias * sum a`.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tsvmopt.language import Term
-from tsvmopt.language.kernel_rows import kernel_of
+from tsvmopt.language.kernel_rows import KernelRows, KernelSum, kernel_of
 from tsvmopt.language.operators import DataRows, Picks
 from tsvmopt.language.subset import Index
 from tsvmopt.losses import BoxPiece, Vector
 from tsvmopt.losses.base import per_unit_weight
 from tsvmopt.losses.plq import share
 from tsvmopt.rewrites.kernel_form import KernelForm, is_plain_square
+
+_ROUNDING = 1e-13
 
 
 class Boxes(NamedTuple):
@@ -80,7 +82,7 @@ def kernel_dual(form: KernelForm) -> KernelDual | None:
         return None
     weight, ridge, intercepts = float(form.weights[0]), 0.0, set[float]()
     segments, boxes = list[_Segment](), list[Boxes]()
-    for term in form.terms:
+    for term in (_row_by_row(each, form) for each in form.terms):
         rows, loss = term.rows, term.loss
         if isinstance(rows, Picks) and is_plain_square(term):
             ridge += float(rows.diagonal(term.weight * (term.curvature or 0.0)).sum())
@@ -100,6 +102,19 @@ def kernel_dual(form: KernelForm) -> KernelDual | None:
     whole, has_intercept = Boxes(*map(np.concatenate, zip(*boxes, strict=True))), 1.0 in intercepts
     bias = weight / ridge if has_intercept and ridge else 0.0
     return KernelDual(form, whole, tuple(segments), has_intercept and not ridge, bias)
+
+
+def _row_by_row(term: Term, form: KernelForm) -> Term:
+    """A linear term in a sum of the function's values, as one in each value. Others stay."""
+    rows, w, b = term.rows, form.planes[0], form.others[0]
+    if not (isinstance(rows, KernelSum) and term.is_linear) or rows.direct[w].any():
+        return term
+    weights, intercept = rows.weights[w], np.eye(1, form.size, b)[0]
+    if abs(weights.sum() - rows.direct[b]) > _ROUNDING * np.abs(weights).sum() or not weights.any():
+        return term
+    index = np.flatnonzero(weights)
+    values = DataRows(KernelRows(form.kernel, index), ((w.start, 1.0),), intercept, weights[index])
+    return replace(term, rows=values, offset=term.offset / len(index))
 
 
 def _boxes(segment: _Segment, row: Index, scale: Vector) -> Boxes:

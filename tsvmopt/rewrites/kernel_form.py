@@ -14,7 +14,7 @@ import numpy as np
 
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.kernel_matrix import KernelMatrix
-from tsvmopt.language.kernel_rows import KernelRoot, kernel_of
+from tsvmopt.language.kernel_rows import KernelRoot, KernelSum, kernel_of, value_weights
 from tsvmopt.language.operators import DataRows, Explicit, Picks
 from tsvmopt.language.subset import Index, dense, scale_rows
 from tsvmopt.losses import PLQ, Vector, catalogue
@@ -36,20 +36,23 @@ class KernelForm:
     """All but the norms. A ridge on `(w, b)` is here with only its row for `b`."""
     constant: float
 
+    @property
+    def size(self) -> int:
+        return len(self.planes) * self.kernel.shape[0] + len(self.others)
+
     def values(self, u: Vector) -> list[Vector]:
         """`K w` for each plane."""
         return self.kernel.exact_products([u[w] + 0.0 for w in self.planes])
 
     def slopes(self, multipliers: Mapping[str, Vector]) -> list[Vector]:
         """The Lagrangian's slope in each plane's value on each training row."""
-        slopes = {w.start: np.zeros(self.kernel.shape[0]) for w in self.planes}
+        slopes = np.zeros(self.size)
         for term in self.terms:
-            if isinstance(rows := term.rows, DataRows) and kernel_of(rows):
-                y = multipliers[term.name] * rows.row_factor
-                z = np.bincount(rows.samples.index, y, self.kernel.shape[0])
-                for start, factor in rows.planes:
-                    slopes[start] += factor * z
-        return list(slopes.values())
+            if isinstance(rows := term.rows, KernelSum):
+                slopes += multipliers[term.name] * rows.weights
+            elif isinstance(rows, DataRows) and kernel_of(rows):
+                slopes += value_weights(rows, multipliers[term.name])
+        return [slopes[w] for w in self.planes]
 
     def gradients(self, u: Vector, multipliers: Mapping[str, Vector]) -> list[Vector]:
         """The Lagrangian's gradient in each `w`, under the inner product of the norm.
@@ -67,6 +70,8 @@ class KernelForm:
             rows, y = term.rows, multipliers[term.name]
             if isinstance(rows, DataRows) and kernel_of(rows):
                 direct += rows.common * np.sum(y * rows.row_factor)
+            elif isinstance(rows, KernelSum):
+                direct += y * rows.direct
             elif not term.is_penalty:
                 direct += rows.adjoint(y)
         parts = zip(self.planes, self.weights, strict=True)
@@ -171,6 +176,8 @@ def _reads_values(term: Term, in_w: np.ndarray) -> bool:
     rows = term.rows
     if isinstance(rows, DataRows) and kernel_of(rows):
         return not rows.common[in_w].any()
+    if isinstance(rows, KernelSum):
+        return not rows.direct[in_w].any()
     return term.is_penalty or (len(term) == 1 and not rows.array()[0, in_w].any())
 
 

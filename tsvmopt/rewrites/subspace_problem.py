@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tsvmopt.language import Problem, Term
-from tsvmopt.language.kernel_rows import kernel_of
+from tsvmopt.language.kernel_rows import KernelSum, kernel_of
 from tsvmopt.language.operators import DataRows, Explicit, Operator, Picks
 from tsvmopt.language.subset import Index, RowSubset, dense
 from tsvmopt.losses import PLQ, Vector, catalogue
@@ -44,7 +44,7 @@ class SubspaceProblem:
 
     def back(self, point: Vector) -> Vector:
         form = self.form
-        u = np.empty(len(form.planes) * form.kernel.shape[0] + len(form.others))
+        u = np.empty(form.size)
         for w, z in zip(form.planes, self._spans, strict=True):
             u[w] = self.basis.coefficients(point[z])
         u[form.others] = point[self._spans[-1].stop :]
@@ -60,9 +60,11 @@ class SubspaceProblem:
         return self._spans[-1].stop + len(self.form.others)
 
     def _rows(self, rows: Operator, features: RowSubset) -> Operator:
-        """A row maps as a point does: only under a ridge does one reach `w` directly."""
+        """Under a ridge, a row that reads `w` maps as a point does."""
         if isinstance(rows, Picks):
             return Picks(self._position(rows.index), rows.factor, self._size)
+        if isinstance(rows, KernelSum) and self.form.rkhs:
+            return Explicit(self.forward(rows.weights + rows.direct)[None])
         if not (isinstance(rows, DataRows) and kernel_of(rows)):
             blocks = (dense(block).T for _, block in rows.blocks(least=_ROWS_AT_ONCE))
             return Explicit(np.vstack([self.forward(block).T for block in blocks]))

@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from tsvmopt.language import Problem
+from tsvmopt.language import Problem, Term
 from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.kernel_rows import with_stored_kernel
-from tsvmopt.rewrites.kernel_form import kernel_form
+from tsvmopt.rewrites.kernel_form import KernelForm, kernel_form
 from tsvmopt.runtime.progress import progress
 from tsvmopt.runtime.threads import borrowed_threads, in_threads
 from tsvmopt.solvers.settings import Settings
@@ -29,16 +29,28 @@ from tsvmopt.solvers.wrapper import RewritingSolver
 
 _RIDGE_FROM, _RKHS_FROM = 2000, 1000  # rows
 _GAVE_UP = "the subspace would be so large that the stored matrix is faster"
+_FAR = 1e12
 _MOST_THREADS = 2  # each copies its rows of the features
 _JUDGED_AT_ONCE = 4  # the kernel remembers the products of this many certificates
 
 
 def suits_subspace(problem: Problem) -> bool:
-    """Whether the problem has a `KernelForm`, and no constraint that a subspace may not meet."""
-    form = kernel_form(problem)
-    return form is not None and not any(
-        term.loss.constrains and not (term.is_penalty and term.loss.convex) for term in form.terms
-    )
+    """Whether the problem has a `KernelForm`, and every subspace can meet its constraints."""
+    if (form := kernel_form(problem)) is None:
+        return False
+    constraints = [term for term in form.terms if term.loss.constrains]
+    convex = all(term.loss.convex for term in constraints)
+    return convex and _met_by_a_constant([t for t in constraints if not t.is_penalty], form)
+
+
+def _met_by_a_constant(constraints: list[Term], form: KernelForm) -> bool:
+    """Tries `w = 0`, with all the other variables zero, far above it or far below it."""
+    for level in (0.0, _FAR, -_FAR):
+        u = np.zeros(form.size)
+        u[form.others] = level
+        if not any(term.loss.violation(term.residual(u)).any() for term in constraints):
+            return True
+    return False
 
 
 def worth_subspace(problem: Problem) -> bool:

@@ -59,7 +59,8 @@ class Search:
     def needs_digits(self) -> bool:
         """Whether features in single precision would, or did, stand in the way."""
         smooth = any(term.loss.by_formula and not term.loss.convex for term in self.form.terms)
-        return smooth or self.settings.tol < _SINGLE_DOWN_TO or self._verdicts > 0
+        constrained = any(term.loss.constrains for term, _ in data_terms(self.form))
+        return smooth or constrained or self.settings.tol < _SINGLE_DOWN_TO or self._verdicts > 0
 
     @property
     def can_tighten(self) -> bool:
