@@ -22,6 +22,7 @@ TITLES = {
     "kernels": "Exact kernels",
     "accuracy": "Accuracy",
     "tuning": "Tuned accuracy",
+    "overfitting": "How a grid overfits its folds",
     "scaling": "Scaling",
     "memory": "Memory",
     "start_up": "Starting up",
