@@ -252,6 +252,7 @@ def test_convex_rounds_on_a_subspace_are_those_on_the_stored_matrix(monkeypatch,
 @pytest.mark.usefixtures("always_matrix_free")
 @pytest.mark.parametrize("model", [tv.TWSVC, tv.IRampTWSVC])
 def test_nonconvex_planes_on_a_subspace_are_stationary_with_the_stored_matrix(monkeypatch, model):
+    monkeypatch.setattr(clusterer, "SAMPLE_ROWS", 40 if model is tv.TWSVC else 90)
     init = np.where(np.arange(len(BLOB)) < 6, (BLOB + 1) % 3, BLOB)
     model = model(n_clusters=3, kernel="rbf", init=init)
     model, problems = without_matrix(monkeypatch, model, BLOBS)

@@ -68,3 +68,10 @@ def test_the_planes_of_very_many_pairs_are_guarded(monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(2000, 2)), np.arange(2000) % 100
     with pytest.raises(memory.TooLarge, match="9,900 planes x 2,000"):
         tv.TBSVM(kernel="rbf").fit(X, y)
+
+
+def test_the_features_of_very_many_further_rows_are_guarded(monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 10**8)
+    X = np.random.default_rng(0).normal(size=(22_000, 2))
+    with pytest.raises(memory.TooLarge, match="20,000 further rows x 2,000"):
+        tv.gallery.UniversumTWSVM(kernel="rbf").fit(X[:2000], X[:2000, 0] > 0, universum=X[2000:])

@@ -37,21 +37,25 @@ _SCREENED_SHARE = 0.75
 _SUGGESTIONS = (1000, 500, 200, 100, 50, 20, 10, 1)
 
 
-def stores_on_demand(scheme: Scheme, fit: Fit, further: Mapping[str, Any]) -> bool:
+def stores_on_demand(scheme: Scheme, fit: Fit) -> bool:
     """Whether the kernel matrix waits until a solver asks for it, and the guard with it."""
     one_map = len(fit.features.each_plane()) == 1 and not fit.declaration.side_data
     # A clusterer takes a ratio's flat axes from the whole matrix, before any solver sees it.
     needs_axes = scheme.iterates and fit.trace().objective.is_ratio
-    plain_rows = not (further or needs_axes or scheme.copies_rows)
+    plain_rows = not (needs_axes or scheme.copies_rows)
     return fit.features.rows_are_basis and one_map and plain_rows and not fit.trace().derives_basis
 
 
-def check_planes(arrangement: Arrangement, n_basis: int) -> None:
-    """Every plane is held over all the rows, even a pair's."""
-    n_planes = len(arrangement.plane_names())
-    needed = 8 * _MARGIN * 2 * n_planes * n_basis
-    if lack := memory.shortage(needed):
-        raise memory.TooLarge(f"a table of {n_planes:,} planes x {n_basis:,} {lack}; set landmarks")
+def check_tables(arrangement: Arrangement, n_basis: int, further: Mapping[str, Any]) -> None:
+    """During a fit, every plane and every further row is held over the whole basis."""
+    n_planes, n_further = len(arrangement.plane_names()), sum(map(_count, further.values()))
+    if lack := memory.shortage(8 * _MARGIN * (2 * n_planes + n_further) * n_basis):
+        rows = f"{n_planes:,} planes" + f" and {n_further:,} further rows" * bool(n_further)
+        raise memory.TooLarge(f"a table of {rows} x {n_basis:,} {lack}; set landmarks")
+
+
+def _count(rows: Any) -> int:
+    return rows.shape[0] if sparse.issparse(rows) else length_hint(rows)
 
 
 def check_memory(
@@ -67,15 +71,12 @@ def check_memory(
     copies = features.n_matrices - 1 + len(fit.declaration.side_data)
     if 8 * (_MOST_MATRICES + copies) * max(n_rows, n_basis) * n_basis <= memory.ALWAYS_FITS:
         return  # so that small fits do not pay for the estimate
-    counts = {
-        name: rows.shape[0] if sparse.issparse(rows) else length_hint(rows)
-        for name, rows in further.items()
-    }
+    counts = {name: _count(rows) for name, rows in further.items()}
     own_bases = fit.features.rows_are_basis and n_basis == n_rows
     most_rows = scheme.most_rows(target, arrangement) if own_bases else n_rows
     if most_rows < n_rows:  # each problem copies its part of the kernel
         n_planes = len(arrangement.plane_names())
-        stored = 0 if stores_on_demand(scheme, fit, further) else n_rows + sum(counts.values())
+        stored = (0 if stores_on_demand(scheme, fit) else n_rows) + sum(counts.values())
         whole = (stored + 2 * n_planes) * (n_basis + _VECTORS)
         needed = int(8 * _MARGIN * (whole + most_rows**2))
         needed += bytes_needed(scheme, fit, most_rows, most_rows, counts)

@@ -20,7 +20,7 @@ from tsvmopt.language.fingerprint import fingerprint
 from tsvmopt.language.operators import stack
 from tsvmopt.language.subset import Matrix, RowSubset, dense
 from tsvmopt.losses import Vector, Weight
-from tsvmopt.templates.footprint import check_memory, check_planes, stores_on_demand
+from tsvmopt.templates.footprint import check_memory, check_tables, stores_on_demand
 from tsvmopt.templates.further_rows import Whole, unwrapped
 from tsvmopt.templates.precomputed import by_position, is_precomputed
 from tsvmopt.templates.scheme import Scheme
@@ -68,8 +68,8 @@ def prepare(
         inputs = [features.inputs(X), *(each for each in data.further if each is not None)]
         features = features.with_basis(stack([features.points(each) for each in inputs]))
     guard = partial(check_memory, scheme, fit, arrangement, target, features, further)
-    if stores_on_demand(scheme, fit, further):
-        check_planes(arrangement, features.n_basis)
+    if stores_on_demand(scheme, fit):
+        check_tables(arrangement, features.n_basis, further)
         return data.training(features, each_plane[0], features.basis_rows(cache(guard)))
     if features.n_basis:
         guard()
