@@ -20,6 +20,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 TITLES = {
     "speed": "Speed",
     "kernels": "Exact kernels",
+    "search": "Grid searches",
     "accuracy": "Accuracy",
     "tuning": "Tuned accuracy",
     "overfitting": "How a grid overfits its folds",

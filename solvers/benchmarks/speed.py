@@ -4,8 +4,7 @@ noise. cvxpy gets the fastest of Clarabel, ECOS and OSQP that comes within 1e-4 
 race on a tenth of the rows where there are many. `X.T @ X` gets its best number of threads.
 LIBLINEAR gets the loosest tolerance that comes within 1e-5.
 
-Fixed costs dominate small problems: Python's overhead on 200 rows, and scoring and certificates in
-the search on wdbc.
+On 200 rows, Python's overhead dominates.
 """
 
 import os
@@ -149,20 +148,6 @@ def full_kernel():
     yield against_cvxpy("RBF TBSVM, wdbc", tv.TBSVM(kernel="rbf"), solve, scale(X), y)
 
 
-def search():
-    model, grid = tv.TBSVM(kernel="rbf"), {"c": 2.0 ** np.arange(-5, 6)}
-    X, y = load_breast_cancer(return_X_y=True)
-    for name, data in (("wdbc", (scale(X), y)), ("2,000 x 32", tall(2000))):
-        (ours, path), (theirs, plain) = (
-            timed(lambda kind=kind, data=data: kind(model, grid, cv=5).fit(*data), 2, False)
-            for kind in (tv.PathSearchCV, GridSearchCV)
-        )
-        scores = [each.cv_results_["mean_test_score"] for each in (path, plain)]
-        check = f"scores differ by {np.abs(np.subtract(*scores)).max():.0e}"
-        work = f"RBF search, 11 values of c, 5 folds, {name}"
-        yield Ratio(work, "`GridSearchCV` on TBSVM", ours, theirs, check)
-
-
 def regression():
     model = tv.HEpsilonTSVR()
 
@@ -190,4 +175,4 @@ def small():
         yield Ratio("TBSVM, 200 x 10", f"`SVC`, {kernel}", ours, theirs, check)
 
 
-CASES = [million_rows, linear_twin, linear_svm, landmarks, full_kernel, search, regression, small]
+CASES = [million_rows, linear_twin, linear_svm, landmarks, full_kernel, regression, small]

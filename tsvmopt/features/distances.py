@@ -67,7 +67,7 @@ def kept_tiles(metric: Metric, gamma: float, X: Matrix, Z: Matrix) -> FunctionTi
         K *= -gamma
         return np.exp(K, out=K)
 
-    return FunctionTiles(values, *map(np.arange, table.shape), threadsafe=True)
+    return FunctionTiles(values, np.arange(X.shape[0]), np.arange(Z.shape[0]), threadsafe=True)
 
 
 def _equal(first: Matrix, second: Matrix) -> bool:

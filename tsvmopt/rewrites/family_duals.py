@@ -71,7 +71,7 @@ class FamilyDuals:
                 if term not in known:
                     loss, gathered = term.loss, at in family.gathered
                     y = term.weight * (
-                        loss.subgradient(term.offset) if gathered else loss.base_slope
+                        loss.subgradient(np.asarray(term.offset)) if gathered else loss.base_slope
                     )
                     known[term] = term.rows.adjoint(np.full(len(term), y)) if np.any(y) else None
                 if (part := known[term]) is not None:

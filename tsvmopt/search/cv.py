@@ -68,7 +68,7 @@ class PathSearchCV(GridSearchCV):
         check_own_parameters(self.estimator, points)
         by_plane = chooses_by_plane(points)
         obstacle = self._obstacle(params, by_plane)
-        vars(self).pop("scored_", None)
+        self.__dict__.pop("scored_", None)
         self.exhaustive_ = True
         if obstacle and not by_plane:
             return super().fit(X, y, **params)
@@ -230,7 +230,7 @@ def _fold(
         for rows in fitted, held:
             rows["X"] = np.asarray(rows["X"])[:, train]
     scoring = judge(*held.values(), part(test, metadata.score))
-    known = left_out and partial(left_out.values, test[0])
+    known = partial(left_out.values, test[0]) if left_out else None
     return Fold(partial(configure, estimator), ParameterPath(**fitted), scoring, error_score, known)
 
 

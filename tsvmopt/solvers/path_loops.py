@@ -156,7 +156,7 @@ def solve_path(
     `E a + b = 0` are met by the method of multipliers, for which `Q` must include `E'E`; their
     multipliers are written over `b`.
     """
-    size, count = len(Q), np.intp(0)
+    size, count = len(Q), int(np.intp(0))  # a literal would compile its callees twice
     R, members, prices = np.empty((size, size)), np.empty(size, np.intp), np.zeros(len(E))
     for index in range(len(p)):
         a, box, before = found[index + 1], boxes[index], max(index - 1, 0)
