@@ -1,7 +1,7 @@
-"""Whole searches with five folds and the refit, on one core. The large grid has 11 values of `c` and
-of `ridge` for each plane, and 11 of `gamma`: 161,051 combinations, on 400 rows of `make_classification`.
-`SVC` gets its 121 points of `C` and `gamma`. The small grid has 11 values of `c`. Memory is the most that
-the search allocates.
+"""Whole searches with five folds and the refit, on one core. The large grid has 11 values of `c`
+and of `ridge` for each plane, and 11 of `gamma`: 161,051 combinations, on 400 rows of
+`make_classification`. `SVC` gets its 121 points of `C` and `gamma`. The small grid has 11 values of
+`c`. Memory is the most that the search allocates.
 """
 
 import numpy as np
@@ -42,14 +42,26 @@ def small_grids():
     for name, estimator, data, cv, repeats in [
         ("TBSVM, wdbc", model, wdbc, 5, 7),
         ("TBSVM, 2,000 x 32", model, tall(2000), 5, 2),
-        ("LSTSVM, leave-one-out, 200 x 10", tv.LSTSVM(kernel="rbf", gamma=0.1), tall(200, 10), LeaveOneOut(), 1),
+        (
+            "LSTSVM, leave-one-out, 200 x 10",
+            tv.LSTSVM(kernel="rbf", gamma=0.1),
+            tall(200, 10),
+            LeaveOneOut(),
+            1,
+        ),
     ]:
-        searches = (kind(estimator, {"c": VALUES}, cv=cv) for kind in (tv.PathSearchCV, GridSearchCV))
+        searches = (
+            kind(estimator, {"c": VALUES}, cv=cv) for kind in (tv.PathSearchCV, GridSearchCV)
+        )
         (ours, path), (theirs, plain) = (
             timed(lambda each=each, data=data: each.fit(*data), repeats, False) for each in searches
         )
-        error = np.ptp([each.cv_results_["mean_test_score"] for each in (path, plain)], axis=0).max()
-        print(f"{name:38} {ours:7.3f} {theirs:13.3f} {theirs / ours:9.1f} {error:17.0e}", flush=True)
+        error = np.ptp(
+            [each.cv_results_["mean_test_score"] for each in (path, plain)], axis=0
+        ).max()
+        print(
+            f"{name:38} {ours:7.3f} {theirs:13.3f} {theirs / ours:9.1f} {error:17.0e}", flush=True
+        )
 
 
 def main():

@@ -111,3 +111,15 @@ def test_other_problems_are_left_to_the_usual_solver():
     assert not solve_along(family_of(tv.gallery.L1TWSVM(), {"c": WIDE}), 1e-6)
     assert not solve_along(family_of(tv.gallery.RampTWSVM(), {"c": WIDE}), 1e-6)
     assert not solve_along(family_of(tv.SVM(), {"c": [1e-5, 2e-5]}), 1e-6)  # the intercept is free
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_what_a_path_certifies_on_badly_scaled_data_passes_the_full_certificate(seed):
+    rng = np.random.default_rng(seed)
+    rows = X * 10.0 ** rng.integers(-2, 4, 3) + rng.choice([0, 0, 1e3])
+    kind = [tv.TBSVM, tv.LSTSVM, tv.EpsilonTSVR][seed % 3]
+    model = kind(kernel="poly", gamma=2.0 ** rng.integers(-8, 4))
+    target = TARGET + rng.choice([0, 1e7]) if kind is tv.EpsilonTSVR else y
+    for grid in {"ridge": WIDE, "c": [1e-3, 1e3]}, {"ridge": [0.0], "c": WIDE}:
+        for problem, solution in solve_along(family_of(model, grid, rows, target), 1e-6).items():
+            assert tv.certify(problem, solution.point, solution.multipliers).error <= 1e-6

@@ -7,6 +7,7 @@ care has a large gap, and is left to the ordinary solver and certificate.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from math import sqrt
 
 import numpy as np
 
@@ -44,7 +45,9 @@ def certify_family(
             flat_sizes += np.abs(Y) @ np.abs(family.rows(at)[:, n_curved:])
         if not isinstance(first.rows, Picks) or any(np.any(term.offset) for term in terms):
             magnitudes = np.abs(points) @ first.rows.column_magnitudes(first.sample_index)
-            rounding += EPS / 2 * np.linalg.norm(Y, axis=1) * magnitudes
+            rounding += (
+                EPS * magnitudes * (np.linalg.norm(Y, axis=1) + np.array([*map(_jumps, terms)]))
+            )
         chosen.append(Y)
 
     whitened = family.gradients(family.declared_adjoint(dict(enumerate(chosen))))
@@ -63,6 +66,12 @@ def certify_family(
 
 
 _FEASIBLE = Residuals(feasibility=0.0)
+
+
+def _jumps(term: Term) -> float:
+    """Rounding can move a row across a kink, where the slope is far above its multiplier."""
+    jump = sum(after - before for before, after in term.loss.knot_slopes)
+    return jump * term.total_weight / sqrt(len(term) or 1)
 
 
 def _may_be_far(term: Term) -> bool:

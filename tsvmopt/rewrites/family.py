@@ -19,6 +19,7 @@ from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit, Operator
 from tsvmopt.language.subset import Matrix, dense, scale_rows
 from tsvmopt.losses import Vector
+from tsvmopt.rewrites.offsets import without_offsets
 from tsvmopt.rewrites.whitening import Whitening, whiten
 
 _SPECTRUM_FROM = 5  # weights; an eigendecomposition costs about as much as this many factors
@@ -109,6 +110,8 @@ def outline(problem: Problem) -> Hashable:
 def families(problems: Sequence[Problem]) -> Iterator[Family]:
     """The problems, which have one `outline`, in as few families as pay."""
     first = problems[0]
+    if without_offsets(first).moves:  # large offsets cancel, unless each problem is shifted
+        return
     counts = {
         at: len({hessian_key(problem.terms[at]) for problem in problems})
         for at, term in enumerate(first.terms)
@@ -147,14 +150,18 @@ def _with_spectrum(
     whitening = whiten(lightest.with_terms(terms).with_new_cache())
     if loose and whitening.n_curved < lightest.size:  # only a loose square reaches some variable
         return
-    gathered = {at for at, term in enumerate(lightest.terms) if term in whitening.factor.gathered}
+    gathered = frozenset(
+        at for at, term in enumerate(lightest.terms) if term in whitening.factor.gathered
+    )
     size = whitening.n_curved + len(whitening.flat)
-    if spectral not in gathered:
-        yield Family(problems, whitening, frozenset(gathered), None, np.ones((len(problems), size)))
-    elif ratios.max() <= _WIDEST_RATIO:
+    if spectral is None or spectral not in gathered:
+        yield Family(problems, whitening, gathered, None, np.ones((len(problems), size)))
+    # A direction that is lost in the rounding of the lightest Hessian may count in a heavier one.
+    elif ratios.max() <= _WIDEST_RATIO and not len(whitening.factor.dependent):
         eigenvalues, V = _spectrum(lightest.terms[spectral], whitening)
-        scales = (1 + np.outer(ratios - 1, eigenvalues)) ** -0.5
-        yield Family(problems, whitening, frozenset(gathered), V, scales)
+        yield Family(
+            problems, whitening, gathered, V, (1 + np.outer(ratios - 1, eigenvalues)) ** -0.5
+        )
     else:
         for group in grouped(problems, lambda problem: hessian_key(problem.terms[spectral])):
             yield from _with_spectrum(group, None, loose)

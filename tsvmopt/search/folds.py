@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate, cycle
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -109,7 +110,7 @@ def score_grid(
     order = path_order(estimator, [point.shared for point in points])
     groups = in_groups([points[at].shared for at in order], path_parameters(estimator))
     batches = [{order[at]: points[order[at]] for at in group} for group in groups]
-    records, scored = [Record() for _ in folds], {}
+    records, scored = [Record() for _ in folds], dict[int, Scored]()
     parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as="generator")
     with progress("search") if shows_progress else nullcontext(str) as show:
         if n_planes > 2:
@@ -225,6 +226,9 @@ class _SolvedBatch:
             model = self.fold.make(point.params(choices[index].tolist()))
             return self.fold.path.fit(model, remember=len(point.own) > 1)
 
+        def fitted_among(some: Index, index: int) -> Any:
+            return fitted(some[index])
+
         if stored and choices.shape[1] in (1, stored.layout.n_planes):
             began, (distinct, inverse) = perf_counter(), np.unique(points, return_inverse=True)
             settings = choices + np.array([self.starts[at] for at in distinct])[inverse, None]
@@ -234,11 +238,11 @@ class _SolvedBatch:
             for part, outputs in stored.mixed(settings):
                 at = rows[part]
                 scores[at] = self.fold.judge.scores(
-                    outputs, self.estimator, lambda index, at=at: fitted(at[index])
+                    outputs, self.estimator, partial(fitted_among, at)
                 )
             _share(self.record.score_times, distinct.tolist(), began)
         for index in np.flatnonzero(~known).tolist():
-            scores[index] = self._score_alone(int(points[index]), lambda index=index: fitted(index))
+            scores[index] = self._score_alone(int(points[index]), partial(fitted, index))
         return scores
 
     def _score_alone(self, at: int, fit: Callable[[], Any]) -> float:

@@ -104,7 +104,7 @@ def _kinds(make: Make, settings: Sequence[Mapping[str, Any]]) -> list[Mapping[st
     return [{name: value for name, value in each.items() if name not in free} for each in firsts]
 
 
-def _changes(fit: Fit, training: Training, part: Subproblem, u: Vector) -> Vector:
+def _changes(training: Training, part: Subproblem, fit: Fit, u: Vector) -> Vector:
     """How one plane's value on each training row changes without that row; NaN where unknown."""
     changes, rows = np.zeros(len(training.rows)), part.training.rows
     assert rows.target is not None and training.rows.target is not None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 
@@ -25,6 +25,7 @@ from tsvmopt.templates.solving import Fit
 from tsvmopt.templates.training import Subproblem, Training
 
 _COLUMNS = "n_features_in_", "feature_names_in_"
+_KEPT_ROWS = 4000
 _AT_ONCE = 512  # problems, which are all held while they are solved together
 
 
@@ -107,13 +108,25 @@ def _rows(problem: Problem) -> list[Any]:
     return [term.rows for term in problem.terms]
 
 
-class Prepared(NamedTuple):
+@dataclass(eq=False)
+class Prepared:
     """The work that does not depend on the declared parameters."""
 
     settings: list[Any]
     columns: dict[str, Any]
     training: Training
-    problems: list[ProblemPath]
+    _paths: list[ProblemPath] | None = None
+
+    def paths(self, scheme: Scheme) -> Iterable[ProblemPath]:
+        """They keep their kernels and factors, unless those of all the pairs would be too large."""
+        training = self.training
+        in_pairs = training.rows_are_basis and len(training.arrangement.plane_names()) > 2
+        if self._paths is None:
+            paths = map(ProblemPath, scheme.posed(training))
+            if in_pairs and len(training.rows) > _KEPT_ROWS:
+                return paths
+            self._paths = list(paths)
+        return self._paths
 
 
 class ParameterPath:
@@ -141,7 +154,7 @@ class ParameterPath:
         scheme, fit = checked_parts(model)
         with self.distances.in_use():
             prepared, seed = self.prepared(model, scheme, fit), fit.options.draw_seed()
-        solutions = [each.solve(fit, seed, remember) for each in prepared.problems]
+        solutions = [each.solve(fit, seed, remember) for each in prepared.paths(scheme)]
         solved = Solved(solutions, prepared.training.arrangement)
         adopt(model, scheme, fit, prepared.training, solved)
         return model
@@ -160,8 +173,8 @@ class ParameterPath:
     def count_planes(self, model: Any) -> int:
         """How many values `tv.per_plane` takes for this model on these data."""
         path = self.after_head(model) if isinstance(model, Pipeline) else self
-        prepared = path.prepared(last_step(model), *checked_parts(last_step(model)))
-        return prepared.problems[0].subproblem.n_planes
+        scheme, fit = checked_parts(last_step(model))
+        return next(scheme.posed(path.prepared(last_step(model), scheme, fit).training)).n_planes
 
     def prepared(self, model: Estimator, scheme: Scheme, fit: Fit) -> Prepared:
         settings = [type(model), *scheme.parameters().values(), *fit.preparation()]
@@ -171,8 +184,7 @@ class ParameterPath:
             weight = blocks.pop("sample_weight", None)
             training = prepare(model, scheme, fit, self.X, self.y, weight, blocks)
             columns = {name: vars(model)[name] for name in _COLUMNS if name in vars(model)}
-            problems = list(map(ProblemPath, scheme.posed(training)))
-            self._prepared = Prepared(settings, columns, training, problems)
+            self._prepared = Prepared(settings, columns, training)
         for name in ("planes_", *_COLUMNS):
             model.__dict__.pop(name, None)
         model.__dict__.update(self._prepared.columns)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from tsvmopt.templates.training import Subproblem, Training
 
 _PLANE_ENTRIES = 1 << 22  # that share one pass over the kernel
 
-Changes = Callable[[Fit, Training, Subproblem, Vector], Vector]
+Changes = Callable[[Training, Subproblem, Fit, Vector], Vector]
 
 
 class Layout(NamedTuple):
@@ -161,30 +161,41 @@ def _evidence(
     if isinstance(estimator, Pipeline):
         path = path.after_head(estimator)
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
-    _, _, training, problems = path.prepared(model, scheme, first)
-    features, parts = training.features, [each.subproblem for each in problems]
-    rows, labels = features.read(model, X), getattr(training.arrangement, "labels", None)
+    training = path.prepared(model, scheme, first).training
+    features, labels = training.features, getattr(training.arrangement, "labels", None)
+    rows = features.read(model, X)
     samples = SampleInputs(features, lambda index: features.inputs(rows[index]))
-    choices = np.array([part.plane for part in parts])
+    fits, seed = _checked_fits(first, declared), first.options.draw_seed()
+    solutions, choices, left_out = [], [], []
+    for part in scheme.posed(training):  # one at a time, as each pair has its own kernel
+        solutions.append(ProblemPath(part).solve_all(list(fits.values()), seed))
+        choices.append(part.plane)
+        left_out += [partial(changes, training, part)] if changes else []
 
-    fitted = _fitted(scheme, first, training, problems, declared)
-    step = 1 + _PLANE_ENTRIES // (len(problems) * (training.rows.features.shape[1] + 1))
+    fitted = _fitted(scheme, training, fits, solutions)
+    step = 1 + _PLANE_ENTRIES // (len(choices) * (training.rows.features.shape[1] + 1))
     while some := list(islice(fitted, step)):
         planes = np.concatenate([each.rule.planes_on(features, each.planes) for each in some])
-        for each, values in zip(
-            some, np.hsplit(features.values(rows, planes), len(some)), strict=True
-        ):
-            if changes:
-                pairs = zip(parts, each.solutions, strict=True)
-                values += np.transpose([changes(each.fit, training, p, s.point) for p, s in pairs])
+        by_setting = np.hsplit(features.values(rows, planes), len(some))
+        for each, values in zip(some, by_setting, strict=True):
+            for column, change, found in zip(values.T, left_out, each.solutions, strict=False):
+                column += change(fits[each.setting], found.point)
             if (columns := each.rule.evidence(values, samples)) is not None:
-                layout = Layout(each.rule, samples, labels, choices, parts[0].n_planes)
+                layout = Layout(each.rule, samples, labels, np.array(choices), part.n_planes)
                 yield each.setting, Evidence(layout, columns, each.degenerate)
+
+
+def _checked_fits(first: Fit, declared: Mapping[int, Mapping[str, Any]]) -> dict[int, Fit]:
+    fits = {}
+    for at, params in declared.items():
+        with suppress(ValueError):
+            first.declaration.check(params := {**first.params, **params})
+            fits[at] = replace(first, params=params)
+    return fits
 
 
 class _Fitted(NamedTuple):
     setting: int
-    fit: Fit
     solutions: list[Solution]
     planes: Vector
     degenerate: np.ndarray
@@ -192,21 +203,11 @@ class _Fitted(NamedTuple):
 
 
 def _fitted(
-    scheme: Scheme,
-    first: Fit,
-    training: Training,
-    problems: Sequence[ProblemPath],
-    declared: Mapping[int, Mapping[str, Any]],
+    scheme: Scheme, training: Training, fits: Mapping[int, Fit], by_problem: Sequence[Sequence[Any]]
 ) -> Iterator[_Fitted]:
     """For each setting that can be fitted, with all the planes at that setting."""
-    fits, seed = {}, first.options.draw_seed()
-    for at, params in declared.items():
-        with suppress(ValueError):
-            first.declaration.check(params := {**first.params, **params})
-            fits[at] = replace(first, params=params)
-    by_problem = [each.solve_all(list(fits.values()), seed) for each in problems]
     for (at, fit), *found in zip(fits.items(), *by_problem, strict=True):
         if all(each and each.status.has_point for each in found):
             with suppress(ValueError):
                 parts = planes_and_rule(scheme, fit, training, Solved(found, training.arrangement))
-                yield _Fitted(at, fit, found, *parts)
+                yield _Fitted(at, found, *parts)
