@@ -37,6 +37,7 @@ def assert_acts_as(rows, A):
         (rows.gram(weight), A.T @ (A * weight[:, None])),
         (rows.gram(2.0), 2 * A.T @ A),
         (rows.column_squares(), (A**2).sum(axis=0)),
+        (rows.column_magnitudes(slice(None, None, 3)), np.abs(A[::3]).mean(axis=0)),
         (rows.columns(columns).array(), A[:, columns]),
         (rows.widened(2).array(), np.pad(A, [(0, 0), (0, 2)])),
         (rows.take(some).array(), A[some]),
@@ -48,10 +49,17 @@ def assert_acts_as(rows, A):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("n_rows", [12, 240_000])
+@pytest.mark.parametrize("n_rows", [12, 4000, 240_000])
 @pytest.mark.parametrize("mixed", [False, True])
 def test_rows_of_the_data_act_as_their_matrix(form, n_rows, mixed):
     assert_acts_as(*data_rows(form, n_rows, mixed))
+
+
+@pytest.mark.parametrize("n_rows", [12, 4000])
+def test_rows_with_signs_act_as_their_matrix(n_rows):
+    rows, A = data_rows("dense", n_rows, mixed=False)
+    signs = RNG.choice([-1.0, 1.0], len(A))
+    assert_acts_as(rows.scaled(signs), A * signs[:, None])
 
 
 @pytest.mark.parametrize("factor", [1.0, RNG.normal(size=30)])

@@ -37,6 +37,15 @@ def test_named_losses_equal_their_formulas(loss, expected):
     assert loss.total(R, 2.0) == pytest.approx(2 * expected.sum())
 
 
+@pytest.mark.parametrize("copies", [1, 200])
+def test_slopes_at_and_between_kinks_in_short_and_long_vectors(copies):
+    loss = PLQ([-1, 0, 2], [(0, -3, -2), (0, -1, 0), (0.5, 1, 0), (0, 4, -4)])
+    r = np.tile([-2.0, -1, -0.5, 0, 1, 2, 3], copies)
+    np.testing.assert_array_equal(loss(r), [4, 1, 0.5, 0, 1.5, 4, 8] * copies)
+    np.testing.assert_array_equal(loss.subgradient(r), [-3, -1, -1, 0, 2, 3, 4] * copies)
+    np.testing.assert_array_equal(loss.curvature_at(r), [0, 0, 0, 0, 1, 1, 0] * copies)
+
+
 def test_a_very_narrow_huber_piece_gains_no_kinks():
     loss = vocabulary.H_EPSILON.at(0.1, 1e-9)
     assert loss.convex

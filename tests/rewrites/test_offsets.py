@@ -26,3 +26,8 @@ def test_a_column_of_rounding_residue_is_no_intercept():
     rows = Explicit(np.c_[X + 1e5, np.full(len(X), 4e-16)])
     problem = Problem((Term("fit", PLQ(*catalogue.square()), rows, X[:, 0] + 1e3),), 4)
     assert without_offsets(problem).problem is problem
+
+
+def test_a_margin_is_no_target():
+    problem = tv.SVM().problems(X, X[:, 0] > 0.5)[0]
+    assert without_offsets(problem).problem is problem

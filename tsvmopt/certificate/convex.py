@@ -41,7 +41,7 @@ def certify(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> C
 
     A term with no entry in `multipliers` takes its slope at `u`.
     """
-    if not np.isfinite(np.concatenate([u, *multipliers.values()])).all():
+    if not np.isfinite(np.concatenate([u, *multipliers.values()], axis=None)).all():
         return Certificate(np.nan, -inf, inf, Residuals(), dict(multipliers))
     if form := kernel_form(problem):
         found = certify_without_matrix(problem, form, u, multipliers, _measure)
@@ -97,7 +97,7 @@ def _measure(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> 
     if gap > above_level and _never_negative(problem):
         gap = above_level
 
-    # What a violation gains lowers the gap, and must not make up for an error elsewhere.
+    # A violated constraint lowers the objective, which must not cancel an error elsewhere.
     error = relative(abs(gap + gained) + gained + gap_rounding(problem, u, y), scale)
     residuals = Residuals(imbalance, feasibility, complementarity, dual_feasibility)
     return Certificate(objective, objective - gap, error, residuals, named, scale, gap)
@@ -137,7 +137,7 @@ def _never_negative(problem: Problem) -> bool:
 
 
 def _is_zero_optimum(problem: Problem, u: Vector, found: Certificate) -> bool:
-    """Whether the terms and the gap are all rounding error, so that their ratio means nothing."""
+    """Whether the objective and the gap are both rounding error, so that no relative gap exists."""
     if not (isfinite(found.dual_objective) and vanishes(problem, u, found.scale)):
         return False
     if _never_negative(problem):
@@ -169,7 +169,8 @@ def _given(term: Term, y: Vector | None, r: Vector, near: Vector | None) -> Vect
 
 
 def _slackness(term: Term, y: Vector, r: Vector, near: Vector | None) -> float:
-    """A row whose multiplier is its tail's slope has the same gap, zero, all along that tail."""
+    """The Fenchel gap. A far row whose multiplier is its slope has none, so it is evaluated at its
+    `near` residual, where less is lost to rounding."""
     if near is not None:
         r, far = r.copy(), np.flatnonzero(near != r)
         on_tail = far[np.abs(y[far] - _slopes(term, r, far)) <= SOLVE_ROUNDING * np.abs(y[far])]

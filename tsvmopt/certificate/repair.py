@@ -40,9 +40,10 @@ def repair(
 ) -> dict[Term, Vector] | None:
     """Feasible multipliers near the given ones, or `None` if none were found.
 
-    They are projected onto their boxes and the equalities together. A penalty such as l1 then
-    takes up the imbalance of its own variables, and all are scaled until it is within its bounds.
-    With `far_rows` that is avoided, since their huge residuals would magnify the least scaling.
+    They are projected onto their boxes and the equalities together. The multipliers of a penalty
+    such as l1 are then set to cancel the gradient in its variables, and all are scaled down until
+    those are within their bounds. With `far_rows` scaling is avoided, since it would enlarge the
+    gap in proportion to their huge residuals.
     """
     y = {term: term.loss.clip(values, term.weight) for term, values in multipliers.items()}
     if not len(whitening.flat):
@@ -53,7 +54,7 @@ def repair(
     absorbers = _absorbers(list(y), free)
     repaired, excess = _absorb(whitening, y, residuals, absorbers, BALANCED)
     if excess > 1 + _SLIGHT * (not far_rows):
-        # Rounding alone can overrun a faint penalty, so its variables are balanced as if bare.
+        # Rounding alone can exceed a tiny penalty's bound, so balance its variables without it.
         free[slice(None) if far_rows else _faint(y, absorbers)] = False
         again, less = _absorb(whitening, y, residuals, _absorbers(list(y), free), FAINT_BALANCED)
         if again is not None and less < excess:
@@ -86,7 +87,7 @@ def _absorb(
 
 
 def _faint(y: dict[Term, Vector], absorbers: Absorbers) -> Index:
-    """The variables, of timestamps say, whose penalty is next to nothing beside their column."""
+    """The variables whose penalty is negligible beside their column, as with timestamps."""
     gradient_sizes = sum(
         np.sqrt(term.rows.column_squares()) * np.linalg.norm(values) for term, values in y.items()
     )
@@ -121,9 +122,9 @@ def _balanced(
 ) -> dict[Term, Vector] | None:
     """Multipliers that balance on these flat variables.
 
-    Those of a norm or a cone have no box. They move only if the others cannot do it alone: first
-    freely, and then along the boundary of their set, to which the residual is normal. Of many
-    cones in one term, each may also shrink towards zero by itself.
+    Those of a norm or a cone have no box, and move only if moving the others is not enough: first
+    in any direction, and then along the boundary of their set, to which the residual is normal.
+    Where a term has many cones, the multipliers of each may also be scaled down.
     """
     if not which.size:
         return y
@@ -180,13 +181,12 @@ def balance(
     """A point of the box near `y` with `K'y + offset = 0` to rounding, if one can be found.
 
     A point far smaller than `y` is balanced only to the rounding of `y`, so it is balanced again.
-    If it collapses once more it is nothing but rounding, and only zero can balance.
+    If it shrinks as much again, it is only rounding error, and zero is returned if it is feasible.
     """
     for _ in range(2):
         found = _project(K, offset, y, lower, upper, mobility, rounding)
-        if found is None or np.abs(found).max(initial=0.0) >= COLLAPSED * np.abs(y).max(
-            initial=0.0
-        ):
+        least = COLLAPSED * np.abs(y).max(initial=0.0)
+        if found is None or np.abs(found).max(initial=0.0) >= least:
             return found
         y = found
     has_zero = not offset.any() and np.all((lower <= 0) & (upper >= 0))
@@ -218,7 +218,7 @@ def _project(
         if (pinned := magnitudes @ lost > 0).any():
             y, mobility = np.where(pinned, 0.0, y), np.where(pinned, 0.0, mobility)
             continue
-        # Multipliers inside their box move for free; those at a bound are the last resort.
+        # Moving a multiplier off its bound enlarges the gap, so try the others first.
         movable = (lower < y) & (y < upper)
         step = _least_step(K, imbalance, mobility * movable)
         left = imbalance + step @ K

@@ -48,7 +48,7 @@ class Certificate:
 
 
 def relative(part: float, whole: float) -> float:
-    """`part / whole`. No error is zero beside anything, and an overflow is never small."""
+    """`part / whole`, but 0 if `part` is 0, and infinite if `whole` is 0 or either overflows."""
     if not part:
         return 0.0
     return part / whole if 0 < whole < inf and isfinite(part) else inf
@@ -94,7 +94,7 @@ def infeasibilities(problem: Problem, term: Term, u: Vector) -> Vector:
 def typical_slope(problem: Problem, u: Vector, size: float) -> float:
     """The slope that changes the objective by `size` over the length of the residuals.
 
-    A gradient that has no other to cancel is measured against it.
+    It is the scale of stationarity where every term's own gradient is near zero.
     """
     reach = sum(length(t.residual(u)) + bend_width(t.loss) * sqrt(len(t)) for t in problem.terms)
     return size / reach if reach else 0.0

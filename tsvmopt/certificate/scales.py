@@ -48,9 +48,9 @@ def sampled_units(problem: Problem) -> Vector:
 
 
 def near_residual(term: Term, u: Vector) -> Vector:
-    """The residuals, with far-off targets pulled in along the straight tails of the loss.
+    """The residuals, with those of outlying targets clipped where the loss is linear.
 
-    That takes a constant from the term, which could hide any error in its other rows.
+    An outlier adds a large constant to the objective, beside which any gap would look small.
     """
     r, offset = term.residual(u), term.offset
     if not (isinstance(offset, np.ndarray) and term.loss.separable and len(r)):
@@ -60,7 +60,7 @@ def near_residual(term: Term, u: Vector) -> Vector:
     deviations = np.abs(offset - (centre := middle(offset)))
     if not (deviations := deviations[deviations > SOLVE_ROUNDING * abs(centre)]).size:
         return r
-    # A trend spreads the targets far more than the residuals. Only an exact fit needs their spread.
+    # The cap follows the residuals. In an exact fit those are zero, so it follows the targets.
     sample, spread = np.sort(np.abs(r[:: 1 + len(r) // _SAMPLED_ROWS])), middle(deviations)
     most = float(sample[9 * (len(sample) - 1) // 10])
     cap = FAR * (
@@ -97,10 +97,10 @@ def objective_size(problem: Problem, u: Vector, totals: dict[Term, float] | None
 
 def gap_rounding(problem: Problem, u: Vector, y: dict[Term, Vector]) -> float:
     """How far the rounding of `A u` moves the objective. The rows' errors are independent."""
-    # A penalty that draws variables to zero adds nothing up, so nothing cancels in it.
+    # The residuals of a penalty with no offset are the variables themselves, and are exact.
     adding = (term for term in y if not term.is_penalty or term.has_offset)
     rounding = EPS / 2 * sum(length(y[term]) * term.row_magnitude(u) for term in adding)
-    # Huge multipliers of opposite constraints cancel, and round the objective's gradient away.
+    # Huge multipliers of opposite constraints cancel, and their rounding can hide the gradient.
     if constraints := [term for term in y if term.loss.constrains and y[term].any()]:
         data = (t for t in y if not (t.is_penalty or t.is_linear) and t.total_weight)
         reach = sum(length(near_residual(t, u)[y[t] != 0]) for t in data)
@@ -117,7 +117,7 @@ def residual_rounding(problem: Problem, term: Term, u: Vector) -> Vector:
 
 def vanishes(problem: Problem, u: Vector, size: float) -> bool:
     """Whether the terms, of this `size` at `u`, are zero to within their residuals' rounding."""
-    if size > ZERO_OBJECTIVE * problem.magnitude_at_zero > 0:  # the next test, but cheap and lax
+    if size > ZERO_OBJECTIVE * problem.magnitude_at_zero > 0:  # a cheap form of the next test
         return False
     at_origin = objective_size(without_offsets(problem).problem, np.zeros(problem.size))
     if size > ZERO_OBJECTIVE * at_origin > 0:
@@ -136,7 +136,7 @@ def violations(problem: Problem, term: Term, u: Vector) -> Vector:
     violation = np.abs(term.loss.violation(term.residual(u))) * (np.asarray(term.weight) > 0)
     if not violation.any():
         return violation
-    # A solver's own rounding follows the residuals that it balances, even at a zero plane.
+    # A solver's rounding error is proportional to the residuals, even where the point is zero.
     fitted = length(np.array([length(near_residual(t, u)) for t in _fitting(problem, term)]))
     rounding = (
         DOT_ROUNDING * touched(term, u) + SOLVE_ROUNDING * row_lengths(problem, term) * fitted
@@ -145,10 +145,10 @@ def violations(problem: Problem, term: Term, u: Vector) -> Vector:
 
 
 def constraint_sizes(problem: Problem, term: Term, u: Vector) -> Vector:
-    """What each row's violation is measured against: the size of what the row adds up.
+    """What each row's violation is measured against: `|a| |u| + |offset|`, within limits.
 
-    Where that is large and cancels, as a target does with an intercept, the row's share of the
-    residuals caps it. Where it is zero, as on a bound of zero, a small part of that stands in.
+    It is at most the row's share of the residuals, since a large target and an intercept cancel.
+    It is at least a small part of that share, since a bound of zero has no size.
     """
     shares = row_lengths(problem, term) * _length_of_residuals(_fitting(problem, term), u)
     shares = term.loss.pooled(shares)
@@ -156,13 +156,13 @@ def constraint_sizes(problem: Problem, term: Term, u: Vector) -> Vector:
 
 
 def _length_of_residuals(terms: list[Term], u: Vector) -> float:
-    """That of the part that no offset accounts for."""
+    """Each residual counts with or without its offset, whichever is smaller."""
     pairs = ((term.residual(u), term.offset) for term in terms)
     return length(np.array([length(np.minimum(abs(r), abs(r - offset))) for r, offset in pairs]))
 
 
 def _fitting(problem: Problem, constraint: Term) -> list[Term]:
-    """The constraint, and the terms that pay for large residuals."""
+    """The constraint, and the terms that have a loss which is neither linear nor a constraint."""
     paying = (t for t in problem.terms if not (t.is_linear or t.loss.constrains) and t.total_weight)
     return [constraint, *(term for term in paying if term is not constraint)]
 

@@ -1,4 +1,4 @@
-"""Judge a point of a nonconvex problem by the convex problem that touches it there."""
+"""Judge a point of a nonconvex problem by its convex model at that point."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def certify_stationary(
     gap, residuals = local.gap, local.residuals
     if 0 < gap < inf:
         gap *= local.scale / size
-    for term in split.steps:  # a row that the model holds at zero may still be counted
+    for term in split.steps:  # the model constrains a row to zero, but rounding may leave it above
         gap += (term.total_at(term.residual(u) * (model[term.name].weight > 0))) / size
     if split.smooth:
         left = gradient_residual(split, u, given)
@@ -67,7 +67,7 @@ def certify_stationary(
 
 
 def is_least_possible(problem: Problem, u: Vector) -> bool:
-    """Whether each loss is at its own least value, to rounding. No gap is relative to that."""
+    """Whether each loss is at its own minimum, to rounding, so that the point is optimal."""
     losses, size = (term.loss for term in problem.terms), objective_size(problem, u)
     return vanishes(problem, u, size) and all(loss.infimum >= loss.level for loss in losses)
 

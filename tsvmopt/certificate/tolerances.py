@@ -11,12 +11,12 @@ SOLVE_ROUNDING = 64 * EPS
 """The error that a stable linear solve leaves, as a share of all the residuals."""
 ZERO_OBJECTIVE = 1e-4
 """Rounding explains an objective only below this share of its value at a constant plane.
-Otherwise a huge point would be excused by its own rounding."""
+Otherwise any objective would pass for zero at a point that is large enough."""
 LOST_IN_ROUNDING = 1e-11
 """Residuals below this share of the data are those of an exact fit, or of a vertex."""
 EXACT_FIT = 1e-5
-"""There, this share of the targets' spread stands in for a typical residual. `tol` times it is
-still above the rounding of many rows."""
+"""In an exact fit, this share of the targets' spread counts as a typical residual. `tol` times it
+is still above the rounding of many rows."""
 
 # Dual feasibility
 
@@ -25,16 +25,16 @@ BALANCED = 1e-12
 COLLAPSED = 1e-3
 """Multipliers that balancing shrinks below this share have lost three digits of their balance."""
 FAINT_PENALTY = 1e-6
-"""Rounding in a column's sum can overrun an l1 bound below this share of it, by more than `tol`."""
+"""Rounding in a column's sum can exceed an l1 bound below this share of it, by more than `tol`."""
 FAINT_BALANCED = 1e-14
 """Replaces `BALANCED` in such a column, where the imbalance must not pass for the penalty."""
 CANCELLING = 1e8
-"""Constraint multipliers this many times the objective's slopes round half their digits away."""
+"""Beside constraint multipliers this many times larger, the slopes lose half their digits."""
 
 # Primal feasibility
 
 ZERO_BOUND = 1e-3
-"""A bound of zero has no size, so it gets this part of its row's share of the residuals."""
+"""A bound of zero has no size, so it takes this part of its row's share of the residuals."""
 
 # Nonconvex problems
 

@@ -74,12 +74,13 @@ def sample(
     own = {name: each.own for name, each in values.items()}
     weighted = names(function, "sample_weight")
     first = _draw(model, weighted, 0, [random_state], own).problem
-    if convexify and not first.convex and (first.is_ratio or not names(function, "at")):
+    has_subproblem = not first.is_ratio
+    if convexify and not first.convex and not (has_subproblem and names(function, "at")):
         raise ValueError(
             f"{model.declaration.name} is not convex, so no dual reaches its optimum; check its "
             "stationarity with tv.check_kkt"
             + ", or the dual of its CCCP subproblem with a keyword `at`"
-            * (not first.is_ratio)
+            * has_subproblem
         )
     # With no `at`, a parameter that takes a convex model past convexity leaves the instance out.
     convexify, must_be_convex = convexify and not first.convex, convexify or first.convex

@@ -20,7 +20,7 @@ from tsvmopt.language.matrices import Heights
 from tsvmopt.language.planes import Coefficients, Evaluation, Plane, RootOfKernel
 from tsvmopt.language.subset import dense
 from tsvmopt.language.values import RowBlock, evaluate
-from tsvmopt.losses import Vector, catalogue
+from tsvmopt.losses import Vector
 
 
 class Notation(SymbolTable):
@@ -326,13 +326,13 @@ def _extends_ridge_regression(trace: Trace) -> bool:
         return False
     ridged, squared, others = False, set[RowBlock](), set[RowBlock]()
     for term in trace.objective.terms:
-        r, is_square = term.residual, term.family.formula is catalogue.square
-        if is_square and isinstance(r, Coefficients) and r.part == "w":
+        r = term.residual
+        if term.is_square and isinstance(r, Coefficients) and r.part == "w":
             ridged = True
         elif any(isinstance(each, Coefficients) for each in r.walk()):
             return False
         elif r.samples is not None:
-            (squared if is_square else others).add(r.samples)
+            (squared if term.is_square else others).add(r.samples)
     return ridged and bool(squared & others)
 
 

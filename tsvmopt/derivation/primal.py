@@ -28,7 +28,7 @@ from tsvmopt.language import vocabulary
 from tsvmopt.language.affine import Stacked
 from tsvmopt.language.comparison import Comparison
 from tsvmopt.language.matrices import ROW_CONES
-from tsvmopt.language.objective import LINEAR, DeclaredTerm, FormulaFamily
+from tsvmopt.language.objective import DeclaredTerm, FormulaFamily
 from tsvmopt.language.parameters import Range
 from tsvmopt.language.values import SampleWeights
 from tsvmopt.losses import BoxPiece, BoxSplit, EuclideanNorm, Loss
@@ -81,7 +81,7 @@ class PrimalProblem:
         self.centred = self._centre([term for _, term in terms])
         """Whether the intercept was solved for by its square, and not by a constraint."""
         # The constraints come last, so that the losses get the letters that papers give them.
-        for name, term in sorted(terms, key=lambda each: each[1].family.name == "require"):
+        for name, term in sorted(terms, key=lambda each: each[1].is_constraint):
             self._add(name, term)
 
     @property
@@ -144,7 +144,7 @@ class PrimalProblem:
     def _centre(self, terms: list[DeclaredTerm]) -> bool:
         """An intercept that is in one square, and nowhere else, makes that residual's mean zero."""
         notation = self.notation
-        if notation.joined or any(each.family.name == "require" for each in terms):
+        if notation.joined or any(each.is_constraint for each in terms):
             return False
         intercepts = {b for _, b in notation.planes.values()}
         holders = [t for t in terms if intercepts & set(notation.lower(t.residual).symbols())]
@@ -171,7 +171,7 @@ class PrimalProblem:
             self.requirements.append(self.form.constraints[-1])
         else:
             rows = term_rows(self.notation, name, term)
-            if term.family is not LINEAR:
+            if not term.is_linear:
                 self.scalars.narrow(rows.factor.as_coeff_Mul()[1], Range(0))
             self._add_rows(rows, term, 1)
 
@@ -188,7 +188,7 @@ class PrimalProblem:
         self.constant, self.linear = self.constant + constant, self.linear + constant
         for term in comparison.excess.terms:
             rows = term_rows(self.notation, name, term)
-            sign = 1 if term.family is LINEAR else self.scalars.compare(rows.factor, 0)
+            sign = 1 if term.is_linear else self.scalars.compare(rows.factor, 0)
             self._add_rows(rows._replace(factor=rows.factor * sign * price), term, sign)
 
     def _add_rows(self, rows: TermRows, term: DeclaredTerm, sign: int) -> None:
@@ -217,7 +217,7 @@ class PrimalProblem:
                 self._subtract_norm(rows, loss)
         elif split := self.losses.unnamed(term, sign):
             value = self._add_split(rows, split)
-            if term.family.name == "require":
+            if term.is_constraint:
                 self.requirements.append(self.form.constraints[-1])
             elif term.family is vocabulary.ABSOLUTE:
                 self.summands.append(Summand(rows, (rows.metric @ r).norm("l1") * rows.factor))
@@ -347,7 +347,7 @@ def term_rows(notation: Notation, name: str, term: DeclaredTerm, r: Expr | None 
     r = notation.residual(term.residual) if r is None else r
     factor, weights, given = sympy.S.One, notation.ones(r.rows), None
     block = block_loss(notation, term)
-    if term.family.name != "require" and not (block and block.constrains):
+    if not term.is_constraint and not (block and block.constrains):
         factor, given, samples = notation.scalar(term.factor), term.weights, term.residual.samples
         if samples is not None and notation.weighted:
             given = samples.weights if given is None else given * samples.weights

@@ -74,6 +74,20 @@ class DeclaredTerm(Node):
     def __str__(self) -> str:
         return self.label
 
+    @property
+    def is_linear(self) -> bool:
+        return self.family is LINEAR
+
+    @property
+    def is_square(self) -> bool:
+        """Of `tv.square` or `tv.rkhs`."""
+        return self.family.formula is catalogue.square
+
+    @property
+    def is_constraint(self) -> bool:
+        """Whether it came from `tv.require`."""
+        return self.family.name == "require"
+
     @cached_property
     def label(self) -> str:
         shown = self.arguments[: len(self.family.ranges)]
@@ -106,7 +120,7 @@ class DeclaredTerm(Node):
 
     def checked_factor(self, binding: Binding) -> float:
         factor = self.number(self.factor, binding)
-        if abs(factor) < np.inf and (factor >= 0 or self.family is LINEAR):
+        if abs(factor) < np.inf and (factor >= 0 or self.is_linear):
             return factor
         parts = self.factor.walk() if isinstance(self.factor, Node) else ()
         used = {part.name for part in parts if isinstance(part, Parameter)}
@@ -122,7 +136,7 @@ class DeclaredTerm(Node):
         parts = list(self.residual.walk())
         means = [each.inner for each in parts if isinstance(each, Reduced) and each.kind == "mean"]
         blocks = {each.name for each in parts if isinstance(each, RowBlock)}
-        if self.family is LINEAR:  # its other summands stay
+        if self.is_linear:  # its other summands stay
             return False
         over = {each.samples.name for each in (self.residual, *means) if each.samples is not None}
         return bool(over & empty) or set() < blocks <= empty
@@ -143,7 +157,7 @@ class DeclaredTerm(Node):
         loss = self.loss(binding)
         rows, offset = self.residual.bind(binding)
         factor, weight = self.checked_factor(binding), self.row_weights(binding, rows.shape[0])
-        if self.family is LINEAR:
+        if self.is_linear:
             rows, offset, weight = rows.scaled(factor), offset * factor, 1.0
         elif loss.constrains:
             weight = 1.0

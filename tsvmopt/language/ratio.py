@@ -14,7 +14,6 @@ from tsvmopt.language.objective import DeclaredTerm, Objective
 from tsvmopt.language.problem import Problem, Term
 from tsvmopt.language.values import node, show
 from tsvmopt.language.vocabulary import require
-from tsvmopt.losses import catalogue
 
 
 @node
@@ -103,7 +102,7 @@ def rayleigh(numerator: Objective, denominator: Objective) -> Objective:
         if type(side) is not Objective or show(side.constant) != "0":
             raise DeclarationError(f"rayleigh takes two sums of tv.square terms, not {show(side)}")
         for term in side.terms:
-            if term.family.formula is not catalogue.square:
+            if not term.is_square:
                 raise DeclarationError(
                     f"the term {term} is not a square, so the ratio is not an eigenproblem; "
                     "use tv.ratio, or declare a sum of losses"
@@ -120,7 +119,7 @@ def ratio(numerator: Objective, denominator: Objective) -> Objective:
     for side in (numerator, denominator):
         if type(side) is not Objective or show(side.constant) != "0":
             raise DeclarationError(f"ratio takes two sums of losses, not {show(side)}")
-    if all(t.family.formula is catalogue.square for t in (*numerator.terms, *denominator.terms)):
+    if all(t.is_square for t in (*numerator.terms, *denominator.terms)):
         return rayleigh(numerator, denominator)
     scale = require(denominator >= 1, name="denominator")
     return HomogeneousRatio((*numerator.terms, *scale.terms), 0, denominator)

@@ -11,7 +11,7 @@ from tsvmopt.language.affine import Affine, Relation, Stacked, Variable
 from tsvmopt.language.comparison import COMPARISON, Comparison
 from tsvmopt.language.errors import DeclarationError
 from tsvmopt.language.matrices import RowNorms
-from tsvmopt.language.objective import LINEAR, DeclaredTerm, FormulaFamily, LossFamily, Objective
+from tsvmopt.language.objective import DeclaredTerm, FormulaFamily, LossFamily, Objective
 from tsvmopt.language.parameters import Range
 from tsvmopt.language.planes import Plane, RootOfKernel
 from tsvmopt.language.scores import Score
@@ -195,8 +195,8 @@ def require(relation: Relation, *, name: str | None = None) -> Objective:
     if isinstance(excess, Affine):
         family = EQUALITY if relation.sense == "==" else INEQUALITY
         return apply(family, excess, name=name, text=text)
-    linear = [term.factor * term.residual for term in excess.terms if term.family is LINEAR]
-    curved = [term for term in excess.terms if term.family is not LINEAR]
+    linear = [term.factor * term.residual for term in excess.terms if term.is_linear]
+    curved = [term for term in excess.terms if not term.is_linear]
     if relation.sense == "==" and curved:
         raise DeclarationError(
             f"{text} equates losses, and no step along a tangent keeps that true; require the "

@@ -91,7 +91,7 @@ class _Splitting:
         self.spans = [slice(*x) for x in pairwise(np.cumsum([0, *map(len, self.terms)]))]
         self.offset = self._joined([term.offset for term in self.terms])
         self.grams = [term.rows.gram(1.0) for term in self.terms]
-        # Each term starts as stiff as the squares, or with none as the first term.
+        # Each rho starts from the curvature of the squares, or else of the first term.
         stiffness = self.hessian.trace() or sum(gram.trace() for gram in self.grams[:1])
         self._factorise(np.array([0.1 * stiffness / (gram.trace() or 1.0) for gram in self.grams]))
 
@@ -115,7 +115,7 @@ class _Splitting:
         return {term.name: y[rows] for term, rows in zip(self.terms, self.spans, strict=True)}
 
     def snapped(self, u: Vector, z: Vector) -> Vector:
-        """A penalty's own copy of its variables has its exact zeros, and its exact rank."""
+        """`u` with penalised variables from the copy `z`, whose zeros and rank are exact."""
         u = u.copy()
         for term, rows in zip(self.terms, self.spans, strict=True):
             if isinstance(picks := term.rows, Picks):
@@ -159,7 +159,7 @@ class _Splitting:
 
 
 class _Anderson:
-    """Extrapolates a fixed-point iteration from its last steps, and goes back if that loses."""
+    """Extrapolates a fixed-point iteration from its last steps, and undoes a step that fails."""
 
     def __init__(self, size: int) -> None:
         self.images, self.moves = np.zeros((2, _MEMORY, size))

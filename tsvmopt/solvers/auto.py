@@ -28,7 +28,7 @@ class Auto(ConvexAuto):
         return self._subspace() if worth_subspace(problem) else self._choose_nonconvex(problem)
 
     def _choose_nonconvex(self, problem: Problem) -> Choice:
-        if problem.is_ratio:
+        if not Eigen().refusal(problem):
             return Choice(Eigen(), "a ratio of quadratics is an eigenproblem")
         return Choice(*_choose_local(problem, inner=self))
 

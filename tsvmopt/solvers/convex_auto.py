@@ -106,7 +106,7 @@ class ConvexAuto(Solver):
     def solve(self, problem: Problem, settings: Settings) -> Solution:
         first = self.choose(problem).solver
         if isinstance(first, RewritingSolver) or first.is_matrix_free(problem):
-            return first.solve(problem, settings)  # these hand over by themselves
+            return first.solve(problem, settings)  # these have their own fallbacks
         problem = with_stored_kernel(problem)
         attempts = [first.solve(problem, settings)]
         if attempts[0].status.certified:

@@ -40,7 +40,7 @@ Method = Callable[[StandardForm, Iterate, Settings], Run]
 def run_on_form(
     method: Method, problem: Problem, settings: Settings, finish: bool = True, ours: bool = True
 ) -> Answer:
-    """The finish is part of a method of `ours`, and is reported apart from any other."""
+    """With `ours`, the finish counts as part of the method; otherwise it is reported apart."""
 
     def finished(form: StandardForm) -> tuple[Run, dict[str, Any]]:
         run, target = _run(method, form, settings), SAFETY * settings.tol

@@ -13,7 +13,7 @@ from tsvmopt.solvers.solution import Solution, failure
 from tsvmopt.solvers.wrapper import RewritingSolver
 
 _TIGHTENINGS = (1.0, 1e-3)
-"""What the lifted problem's tolerance lets its constraint miss can be too much for the whole."""
+"""Factors on `tol`. A violation that the lifted problem allows can fail the original's gap."""
 
 
 @dataclass(frozen=True)

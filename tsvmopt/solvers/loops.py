@@ -280,7 +280,7 @@ def _step_on_face(
         curvature += softness[members[j]] * solved**2
     curvature += _inner(change, change, v.size)
 
-    # The true curvature sets the length, so even a poor factor cannot lose ground.
+    # The true curvature sets the length, so even a poor factor cannot lower the dual.
     length, blocker = gain / curvature if curvature > 0 else inf, -1
     for j in range(k):
         i = members[j]

@@ -27,7 +27,7 @@ _ROUNDS_WITHOUT_GAIN = 8
 def minimise(form: StandardForm, start: Iterate, settings: Settings, finish: bool = True) -> Run:
     limit, target = settings.max_iter or _DEFAULT_STEPS, SAFETY * settings.tol
     if form.blocks or not finish:
-        target *= SAFETY**2  # nothing follows, and the last digits are cheap here
+        target *= SAFETY**2  # no exact finish follows, and Newton's last digits are cheap
     smoothing = _smoothing(form)
     best, least, current = start, np.inf, start
     steps, idle, sharpness, damping = 0, 0, 1.0, 1e-2

@@ -33,7 +33,7 @@ class OSQP(ConicSolver):
             "eps_abs": tolerance,
             "eps_rel": tolerance,
             "max_iter": settings.max_iter or (4000 if self.finish else 50_000),
-            "polishing": False,  # it can print, and our finish does its work
+            "polishing": False,  # polishing can print, and our finish replaces it
             "verbose": False,
             **self.options,
         }

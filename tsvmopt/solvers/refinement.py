@@ -1,7 +1,7 @@
-"""Mend an answer that only rounding keeps from a certificate.
+"""Iterative refinement of an answer that fails its certificate only through rounding.
 
-A solver's error follows the size of the data, and the certificate that of the objective, which
-can be far smaller. Solving again for the step from the answer brings the two together.
+A solver's error is relative to the data, but the gap is relative to the objective, which can be
+far smaller. In the problem for the step from the answer, the data are the small residuals.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def _candidates(
         answer = Answer(point, source.multipliers, n_iter, False, first.claimed, info=first.info)
         return judge(problem, answer, first.solver, settings.tol)
 
-    # Near a zero plane nothing has a size to measure an error against, so try the plane itself.
+    # If the optimum is zero, no point near it has a small relative error, so try zero itself.
     zero = np.zeros(problem.size)
     if (at_zero := judged(zero, first, first.n_iter)).status.certified:
         yield at_zero
@@ -68,7 +68,7 @@ def _nearly_solved(problem: Problem, solution: Solution) -> bool:
 
 
 def _step_problem(problem: Problem, last: Solution, margin: float) -> Problem:
-    """The problem in `u - last.point`, with each row on a hinge drawn to its free side."""
+    """The problem in `u - last.point`, with each hinge's rows kept `margin` off the kink."""
     shift = without_offsets(problem)
     costly = [t for t in problem.terms if not (_paying_side(t) and _is_met(t, last.point))]
     size = objective_size(problem.with_terms(costly), last.point)
@@ -85,7 +85,7 @@ def _step_problem(problem: Problem, last: Solution, margin: float) -> Problem:
 
 
 def _paying_side(term: Term) -> int:
-    """The sign of the residuals that cost anything, if those of the other sign are free."""
+    """The sign of the residuals that have a loss, if those of the other sign have none."""
     if not term.loss.piecewise or term.is_penalty or not len(term):
         return 0
     low, high = term.loss.slopes
@@ -97,7 +97,7 @@ def _is_met(term: Term, u: Vector) -> bool:
 
 
 def _lightened(term: Term, size: float) -> Term:
-    """A hinge that dwarfs the objective acts as a constraint, and still does with less weight."""
+    """Cap the weight of a hinge that is so heavy that it acts as a constraint."""
     if not _paying_side(term) or term.loss.constrains or not size:
         return term
     reach = float(np.abs(term.offset).mean())

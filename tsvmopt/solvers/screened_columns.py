@@ -173,7 +173,7 @@ class _WorkingSet:
         if part.status.certified and not solution.status.certified and self.tol > _TIGHTEST:
             # The whole problem's certificate can be stricter than the working set's.
             self.tol = max(self.tol * _TIGHTENING, _TIGHTEST)
-            self.warm = False  # or the last point would pass for optimal again
+            self.warm = False  # a warm start would be returned unchanged
             return None
         return solution
 
@@ -181,7 +181,7 @@ class _WorkingSet:
 def _varied(candidates: Index, excess: Vector, count: int) -> Index:
     """`count` candidates: the worst few, then ever more thinly down the ranking.
 
-    Sampling points and kernel columns come in near copies, so the very worst are all alike.
+    Sampling points and kernel columns have near duplicates, so the worst are all alike.
     """
     if len(candidates) <= count:
         return candidates

@@ -103,7 +103,7 @@ class _Rounds:
                     spent = {"n_iter": self.n_iter, "setup_time": self.setup_time}
                     info = {**solution.info, "row_rounds": rounds}
                     return solution.answer(multipliers=multipliers, info=info, **spent)
-                if n_wrong > n_working / 2:  # the band was too narrow to hold the plane
+                if n_wrong > n_working / 2:  # the band was too narrow
                     break
                 for each, rows in zip(placements, wrong, strict=True):
                     gradient -= each.release(rows)
@@ -135,12 +135,11 @@ class _Rounds:
             if len(known.get(name, ())) == len(r):
                 multipliers[name] = known[name][rows]
             else:
-                multipliers[name] = select(each.term.weight, rows) * each.term.loss.subgradient(
-                    r[rows]
-                )
+                slopes = each.term.loss.subgradient(r[rows])
+                multipliers[name] = select(each.term.weight, rows) * slopes
         settings = replace(self.settings, start=point, multipliers=multipliers)
         solver = self.solver
-        # Tied rows all work together, and then screening again would find them all again.
+        # Tied rows can fill the working set, and screening it again would not shrink it.
         shrunk = 2 * sum(len(each.working) for each in placements) < sum(map(len, residuals))
         # With flat variables, a sample of the working rows would often be unbounded.
         if shrunk and worth_screening_rows(restricted) and not len(whiten(restricted).flat):

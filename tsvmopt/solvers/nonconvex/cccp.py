@@ -38,7 +38,7 @@ class CCCP(LocalSolver):
         return self._plain_rounds(split, start, settings)
 
     def _plain_rounds(self, split: DCSplit, state: State, settings: Settings) -> Iterator[State]:
-        """Where the tangents turn continuously, they are taken ahead of the point, by momentum."""
+        """For a smooth concave part, the tangent is taken at a point extrapolated by momentum."""
         previous, streak, warm = state.point, 0, True
         while True:
             u = state.point
@@ -66,7 +66,7 @@ class CCCP(LocalSolver):
     ) -> State | None:
         """A lower point with one row of a step on its other side, if a likely row gives one.
 
-        Those are the held rows with the largest multipliers, and the counted ones nearest zero.
+        It tries constrained rows with the largest multipliers, and counted ones nearest zero.
         """
         for step in (each for each in split.steps if len(each) <= FEW_ROWS):
             held, y = majorant[step.name], found.multipliers[step.name]
@@ -128,7 +128,7 @@ class CCCP(LocalSolver):
 
 
 def _hidden_descent(split: DCSplit, majorant: Problem, u: Vector, found: Vector) -> bool:
-    """A power magnifies the rounding of a zero residual, which can hide what its majorant gains."""
+    """Whether the majorant fell. `|r|^p` magnifies rounding at zero, which can hide a descent."""
     if split.steps or not split.majorised:
         return False
     return majorant.objective(u) - majorant.objective(found) > _GAIN * magnitude(majorant, u)

@@ -94,7 +94,7 @@ class Global(Solver):
         gap = (abs(best.objective - bound) + uncertainty) / magnitude(problem, best.point)
         if is_least_possible(problem, best.point):
             bound, gap = problem.level, 0.0
-        elif bound > best.objective and gap > settings.tol:  # a point in hand refutes it
+        elif bound > best.objective and gap > settings.tol:  # our point disproves the bound
             bound, gap = -inf, inf
         status, message = Status.OPTIMAL, ""
         if not gap <= settings.tol:

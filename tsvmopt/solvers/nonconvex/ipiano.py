@@ -72,7 +72,7 @@ class IPiano(LocalSolver):
                 composite.penalty_slope(u, gradient),
             )
             settled = composite.error(u, gradients, penalty_slope, totals) <= target
-            target /= 2 if settled else 1  # if the run goes on, the certificate wanted more
+            target /= 2 if settled else 1  # the run resumes only if the certificate failed
             objective = split.problem.level + sum(totals)
             yield State(u, composite.multipliers(penalty_slope), objective, settled)
 

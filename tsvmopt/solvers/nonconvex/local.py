@@ -158,7 +158,7 @@ class LocalSolver(Solver):
         if not easier.terms:
             return State(np.zeros(problem.size)), 0.0
         found = self.solve_convex(easier, settings)
-        if found.status is Status.UNBOUNDED:  # which says nothing of the problem itself
+        if found.status is Status.UNBOUNDED:  # the problem itself may still be bounded
             return State(np.zeros(problem.size)), found.setup_time
         objective = np.inf if split.reverse_convex else problem.objective(point_of(found))
         return State(point_of(found), found.multipliers, objective), found.setup_time
@@ -173,7 +173,7 @@ class LocalSolver(Solver):
         answer = found.answer(point=shift.back(found.point), history=found.history)
         y = split.forward(found.point, found.multipliers)
         verdict = examine(split, shift.forward(answer.point), y, tol)
-        if not verdict.certificate.error <= tol:  # only the given problem excuses that rounding
+        if not verdict.certificate.error <= tol:  # the unshifted problem allows for that rounding
             verdict = examine(dc_split(without_constant(problem)), answer.point, y, tol)
         judged = solution_from(problem, answer, verdict.certificate, self.name, tol)
         return replace(plus_constant(judged, problem.constant), history=found.history)
@@ -268,7 +268,7 @@ class LocalSolver(Solver):
 
 
 def without_constant(problem: Problem) -> Problem:
-    """A large constant would round away the differences by which a descent method steers."""
+    """Beside a large constant, rounding would hide the differences between objectives."""
     return problem.with_terms(problem.terms, 0.0) if problem.constant else problem
 
 

@@ -179,13 +179,13 @@ class _NewtonSteps:
             length /= 4
             best = trial(length) if length > 1e-12 else (u, residuals, totals)
         self.damping = float(np.clip(self.damping * (0.2 if length == 1 else 10), *_DAMPING_RANGE))
-        # A model that leaves out concave rows stops short.
+        # Without its concave part the model's step is too short, so try longer ones.
         while not exact and 1 <= length < 1e3 and sum((far := trial(2 * length))[2]) < sum(best[2]):
             length, best = 2 * length, far
         return best
 
     def _rounding(self, u: Vector, residuals: list[Vector], totals: list[float]) -> float:
-        """The objective's, which is mostly that of the residuals where their products cancel."""
+        """The objective's rounding error, which is mostly from cancellation in the residuals."""
         size = sum(map(abs, totals))
         for term, r in zip(self.composite.smooth, residuals, strict=True):
             products = np.sqrt(self.squares[term] @ u**2)

@@ -158,7 +158,7 @@ class _Groups:
 
     def of_class(self, code: int) -> Block:
         if code not in self._blocks:
-            self._blocks[code] = self.rows.take(np.nonzero(self.rows.target == code)[0])
+            self._blocks[code] = self.rows.take(np.flatnonzero(self.rows.target == code))
         return self._blocks[code]
 
     def of(self, classes: Sequence[int]) -> Block:
