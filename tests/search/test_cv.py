@@ -125,3 +125,10 @@ def test_folds_from_an_iterator_survive_a_scorer_that_takes_no_weights():
 @pytest.mark.parametrize("form", [pd.DataFrame, sparse.coo_array, np.ndarray.tolist])
 def test_rows_in_any_form(form):
     check_equal(tv.LSTSVM(), GRID, {}, X=form(X), sample_weight=list(WEIGHTS))
+
+
+@pytest.mark.parametrize("scoring", [None, lambda model, X, y: model.score(X, y)])
+def test_a_step_that_works_in_place_gets_fresh_rows(scoring):
+    model = make_pipeline(StandardScaler(copy=False), tv.TBSVM(kernel="rbf"))
+    grid = {"standardscaler__with_std": [True, False], "tbsvm__gamma": [0.001, 0.03]}
+    check_equal(model, grid, {"scoring": scoring, "refit": False}, X=3 * X + 5)

@@ -87,7 +87,15 @@ def test_every_combination_has_the_decision_values_of_its_own_fit(
 
 
 @pytest.mark.parametrize(
-    "scoring", [None, "roc_auc", "balanced_accuracy", "average_precision", make_scorer(f1_score)]
+    "scoring",
+    [
+        None,
+        "roc_auc",
+        "balanced_accuracy",
+        "average_precision",
+        make_scorer(f1_score),
+        lambda model, X, y: model.score(X, y),
+    ],
 )
 def test_scores_of_classes(scoring, no_model_is_fitted):
     labels = y if callable(scoring) or scoring == "average_precision" else np.array(["b", "a"])[y]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from numbers import Real
 from time import perf_counter
@@ -16,6 +17,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags, indexable
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
@@ -200,7 +202,8 @@ def _judge(
 ) -> Judge:
     def of_model(model: Any) -> float:
         try:
-            return float(scorer(model, X, y, **params))
+            rows = deepcopy(X) if isinstance(model, Pipeline) else X  # a step may work in place
+            return float(scorer(model, rows, y, **params))
         except Exception as error:
             raise _ScorerError from error
 

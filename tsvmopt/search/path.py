@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -147,7 +148,8 @@ class ParameterPath:
     def fit(self, model: Any, remember: bool = False) -> Any:
         """Fit `model` in place, and return it. `remember` keeps its solutions for later fits."""
         if not self.serves(model):
-            return model.fit(self.X, self.y, **self.fit_params)
+            # Later fits get these rows too, and some estimators work in place.
+            return model.fit(*deepcopy((self.X, self.y)), **self.fit_params)
         if isinstance(model, Pipeline):
             self.after_head(model).fit(model[-1], remember)
             return model
@@ -200,7 +202,7 @@ class ParameterPath:
         ]
         if not (self._head and same(settings, self._head[0])):
             fit_params = {key.partition("__")[2]: value for key, value in self.fit_params.items()}
-            rows = head.fit_transform(self.X, self.y) if len(head) else self.X
+            rows = head.fit_transform(deepcopy(self.X), self.y) if len(head) else self.X
             self._head = settings, head, ParameterPath(rows, self.y, **fit_params)
         pipeline.steps[:-1] = self._head[1].steps
         return self._head[2]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.metaestimators import available_if
 
 from tsvmopt.losses import Vector
@@ -96,6 +97,10 @@ class StandIn:
             return self._model.decision_function(X)
         self.gave_more = True
         return self._outputs.decisions[self._index].copy()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        metric = r2_score if self._outputs.layout.labels is None else accuracy_score
+        return metric(y, self.predict(X), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         return self._estimator.__sklearn_tags__()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -160,7 +161,7 @@ def _evidence(
         return
     if isinstance(estimator, Pipeline):
         path = path.after_head(estimator)
-        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        X = estimator[:-1].transform(deepcopy(X)) if len(estimator) > 1 else X
     training = path.prepared(model, scheme, first).training
     features, labels = training.features, getattr(training.arrangement, "labels", None)
     rows = features.read(model, X)

@@ -1,18 +1,16 @@
 """A study's grid search: how its metric scores a fold, and what is kept of the scores."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from tsvmopt.search import folds as search
-from tsvmopt.search.grid import Point, chooses_by_plane, follows_paths, last_step
+from tsvmopt.search.grid import Point, chooses_by_plane
 from tsvmopt.search.path import ParameterPath
 from tsvmopt.search.scoring import OF_MANY, Judge, of_errors
 from tsvmopt.studies.inputs.metrics import Metric
@@ -57,7 +55,7 @@ class GridSearch:
             n_planes = 1
             if chooses_by_plane(self.points):
                 path = ParameterPath(whole.X, whole.y, **whole.keywords)
-                n_planes = path.count_planes(self._make(whole, {}))
+                n_planes = path.count_planes(whole.model(self.estimator, {}))
             judged = [partial(self._judged, fold) for fold in folds]
             scored, records = search.score_grid(
                 self.estimator, self.points, judged, n_planes, n_jobs=1, shows_progress=False
@@ -110,24 +108,5 @@ class GridSearch:
             takes_stand_ins=metric.built_in or is_many,
             by_counts=metric.built_in,
         )
-        path = _SharedRows(fold.X, fold.y, **fold.keywords)
-        return search.Fold(partial(self._make, fold), path, judge, FAILED)
-
-    def _make(self, fold: Fold, params: Mapping[str, Any]) -> Any:
-        model = fold.model(self.estimator, params)
-        if isinstance(model, Pipeline) and follows_paths(model[-1]):
-            model.steps.insert(0, ("copy of the rows", FunctionTransformer(_copy)))
-        return model
-
-
-_copy = methodcaller("copy")
-
-
-class _SharedRows(ParameterPath):
-    """Every point is fitted to these rows, and some estimators work in place."""
-
-    def fit(self, model: Any, remember: bool = False) -> Any:
-        if follows_paths(last_step(model)):
-            return super().fit(model, remember)
-        y = None if self.y is None else self.y.copy()
-        return model.fit(self.X.copy(), y, **self.fit_params)
+        path = ParameterPath(fold.X, fold.y, **fold.keywords)
+        return search.Fold(partial(fold.model, self.estimator), path, judge, FAILED)
