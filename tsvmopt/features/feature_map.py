@@ -206,7 +206,7 @@ class FeatureMap(Saved):
         """From the support vectors alone."""
         assert self.kernel is not None and self.basis is not None
         values = np.tile(kernel_planes.intercepts(planes), (X.shape[0], 1))
-        for rows in chunks(*X.shape, least=4096):
+        for rows in chunks(X.shape[0], X.shape[1], least=4096):
             inputs = self.inputs(X[rows])
             for support, readers, W in kernel_planes.blocks(planes, inputs.shape[0]):
                 if support.size:

@@ -96,7 +96,7 @@ class Estimator(BaseEstimator):
 
     @planes_.setter
     def planes_(self, planes: Vector) -> None:
-        vars(self)["planes_"] = self.features_.compact(planes)
+        self.__dict__["planes_"] = self.features_.compact(planes)
 
     @property
     def coef_(self) -> Vector:
