@@ -6,7 +6,7 @@ peak resident size of a process that does only that fit.
 
 from functools import partial
 from importlib.util import find_spec
-from multiprocessing import TimeoutError, get_context
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,6 @@ from sklearn.preprocessing import scale
 import tsvmopt as tv
 from solvers.benchmarks.measuring import once, real, timed
 
-_PATIENCE = 60  # seconds
 _HELD_OUT = 2000
 
 
@@ -79,6 +78,8 @@ CASES = [
     Case(RkhsTBSVM, magic),
     Case(tv.TBSVM, magic, 4000, (("c", 100),)),
     Case(tv.TBSVM, magic, 4000, (("ridge", 1e-4),)),
+    Case(tv.TBSVM, magic, None, (("c", 100),)),
+    Case(tv.TBSVM, magic, None, (("ridge", 1e-4),)),
     Case(tv.TBSVM, ten_letters, 4000),
     Case(tv.TBSVM, ten_letters, 4000, (("n_jobs", 1),)),
     Case(tv.SVM, ten_letters, 4000),
@@ -114,8 +115,8 @@ def ours(index):
     seconds = _timed(model, *training)
     status = ", ".join(sorted({str(each.status) for each in model.solutions_}))
     # Not ru_maxrss, which a child takes over from its parent.
-    gigabytes = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e6
-    return seconds, gigabytes, status, *_judged(model, *test)
+    kibibytes = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    return seconds, kibibytes * 1024 / 1e9, status, *_judged(model, *test)
 
 
 def peers():
@@ -137,10 +138,7 @@ def main():
         line = f"{case!s:30}{len(training[0]):8,}"
         with get_context("spawn").Pool(1) as pool:
             try:
-                result = pool.apply_async(ours, [index]).get(_PATIENCE)
-            except TimeoutError:
-                print(f"{line}  over {_PATIENCE} s", flush=True)
-                continue
+                result = pool.apply(ours, [index])
             except MemoryError:
                 print(f"{line}  refused for lack of memory", flush=True)
                 continue

@@ -86,7 +86,9 @@ def _data(dice: Dice, family: str, template: str) -> Base:
     base = Base(template, (), X, y, weights)
     if family == "kernel":
         landmarks = dice.normal(dice.whole(2, 8), d) if dice.chance(0.4) else None
-        return replace(base, gamma=dice.power(-4, 1), landmarks=landmarks)
+        if dice.chance(0.3):
+            X[-3:] = X[:3]
+        return replace(base, X=X, gamma=dice.power(-10, 10), landmarks=landmarks)
     return base
 
 
@@ -131,7 +133,8 @@ def _fit(dice: Dice, base: Base, family: str) -> list[Term]:
 
 
 def _penalties(dice: Dice, base: Base, family: str, norms: bool) -> list[Term]:
-    ridge, l1 = Term(SQUARE, "w", dice.power(-10, 3)), Term(ABSOLUTE, "w", dice.power(-6, 3))
+    ridge = Term(SQUARE, "w", dice.power(-10, 10 if family == "kernel" else 3))
+    l1 = Term(ABSOLUTE, "w", dice.power(-6, 3))
     if family == "wide":
         return dice.pick([[l1], [l1, ridge]])
     options = [[ridge], [ridge], [ridge], [l1], [l1, ridge]]

@@ -3,7 +3,7 @@
 import signal
 import traceback
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import count, islice
@@ -19,6 +19,7 @@ from solvers.soak.judging import TOL, Claim
 from solvers.soak.oracle import Truth, find_truth, majorant, minimise
 from solvers.soak.transformations import Transformation, draw_transformation
 from tsvmopt.features import feature_map
+from tsvmopt.solvers import batches, subspace_growth
 from tsvmopt.solvers.subspace import suits_subspace
 
 GROUP = 20
@@ -27,6 +28,12 @@ _MOST_INTEGERS = 16
 _SEARCH_SECONDS = 0.5
 _MOST_SECONDS = 30.0
 """Enough to compile the solvers' loops too. A problem that takes longer is not certified."""
+_SMALL_STEPS = (
+    (batches, "BATCH", 12),
+    (subspace_growth, "_RIDGE", subspace_growth._RIDGE._replace(batch=2)),
+    (subspace_growth, "_RKHS", subspace_growth._RKHS._replace(batch=2)),
+)
+"""With these, a few dozen rows take many batches or rounds, as a large problem does."""
 
 
 def numbers_of(seed: int, how_many: int, families: Collection[str]) -> list[int]:
@@ -111,7 +118,7 @@ def time_limit(seconds: float) -> Iterator[None]:
 
 
 class Trial:
-    """`tv.solve(trial.problem, trial.solver, **trial.options)` is what is judged."""
+    """A problem, a solver and its options. `solve` gives the answer that is judged."""
 
     def __init__(self, seed: int, number: int) -> None:
         self.number, self.group = number, group(seed, number // GROUP)
@@ -148,7 +155,10 @@ class Trial:
         return able
 
     def solve(self) -> tv.Solution:
-        return tv.solve(self.problem, self.solver, **self.options)
+        with ExitStack() as stack:
+            for small in _SMALL_STEPS if self.number % 8 > 3 else ():
+                stack.enter_context(patch.object(*small))
+            return tv.solve(self.problem, self.solver, **self.options)
 
     def fault(self, solution: tv.Solution) -> str | None:
         exact = solution.solver == "global" and not self.base.convex

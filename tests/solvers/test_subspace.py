@@ -18,6 +18,7 @@ from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.rewrites.kernel_form import kernel_form
+from tsvmopt.rewrites.subspace import partial_cholesky
 from tsvmopt.runtime import memory
 from tsvmopt.search.path import ParameterPath
 from tsvmopt.solvers import Auto, Settings, Subspace, subspace, subspace_growth
@@ -150,6 +151,23 @@ def test_a_ridge_takes_derived_rows(small_batches):
         return fit + tv.square(f.w)
 
     assert_as_stored(model(kernel="rbf").problems(*classes(90))[0])
+
+
+@pytest.mark.usefixtures("never_stored")
+def test_a_fit_with_a_universum_stores_no_matrix(small_batches, monkeypatch):
+    @tv.classifier
+    def model(f, own, rest, universum):
+        fit = tv.square(f(own)) + tv.hinge(1 + f(rest)) + tv.hinge(-0.8 - f(universum))
+        return fit + tv.square(f.coef)
+
+    def objectives(**options):
+        fit = model(kernel="rbf", **options).fit(*classes(90), universum=sample(40, 1)[0])
+        assert [each.status for each in fit.solutions_] == ["optimal"] * 2
+        return [each.objective for each in fit.solutions_]
+
+    ours = objectives(solver=Subspace(Auto()))
+    monkeypatch.undo()
+    assert ours == pytest.approx(objectives(), rel=1e-6)
 
 
 def test_a_ridge_takes_means_and_indefinite_kernels():
@@ -288,6 +306,14 @@ def test_auto_stores_the_matrix_for_a_tiny_ridge_only_if_that_fits(monkeypatch):
     tight = tv.solve(problem)
     assert (tight.status, tight.solver[:8]) == ("optimal", "subspace")
     assert tight.objective == pytest.approx(roomy.objective, rel=1e-6)
+
+
+def test_auto_gives_up_on_a_tiny_ridge_before_the_first_subspace_is_complete():
+    kernel = kernel_form(tv.TWSVM(kernel="rbf", gamma=1.0).problems(*classes(1500))[0]).kernel
+    patient, hasty = (partial_cholesky(kernel, 1e-2, 300, each) for each in (True, False))
+    assert not (patient.reached or hasty.reached)
+    assert len(hasty.pivots) < len(patient.pivots) / 2
+    assert partial_cholesky(kernel, 3.0, 300, patient=False).reached
 
 
 def test_a_path_on_few_rows_turns_to_the_factor_that_its_points_share(monkeypatch):

@@ -44,6 +44,8 @@ class PartialCholesky(NamedTuple):
 
     L: Vector
     pivots: Index
+    reached: bool
+    """Whether the eigenvalues left out are as small as was asked."""
 
     def orthonormal_span(self) -> Vector:
         return _orthonormal(_orthonormal(self.L)) if len(self.pivots) else self.L
@@ -107,7 +109,7 @@ class RKHSBasis(Basis):
 
     @classmethod
     def of(cls, kernel: KernelMatrix, factor: PartialCholesky) -> RKHSBasis:
-        L, pivots = factor
+        L, pivots, _ = factor
         Q = np.zeros(L.shape)
         if len(pivots):
             Q[pivots] = lapack.dtrtri(np.tril(L[pivots]), lower=1)[0].T
@@ -178,27 +180,35 @@ class RidgeBasis(Basis):
         return replace(self._with(V, features), lacking=lacking)
 
 
-def partial_cholesky(kernel: KernelMatrix, eigenvalue: float, most: int) -> PartialCholesky:
+def partial_cholesky(
+    kernel: KernelMatrix, eigenvalue: float, most: int, patient: bool = True
+) -> PartialCholesky:
     """Randomly pivoted Cholesky, until the eigenvalues left out are about `eigenvalue`.
 
-    It stops sooner at `most` columns. A kernel with no pivot at all gets one column of zeros.
+    It stops sooner at `most` columns, or unless `patient`, once those are unlikely to do. A kernel
+    with no pivot at all gets one column of zeros.
     """
     sizes, generator = np.abs(kernel.diagonal), np.random.default_rng(0)
     left, pivots = kernel.diagonal.clip(0), np.zeros(0, dtype=np.intp)
     rows = np.zeros((most, len(sizes)))  # pages that are never written take no memory
-    while (rank := len(pivots)) < most:
+    last, reached = np.inf, False
+    while not reached and (rank := len(pivots)) < most:
         chosen = sample_rows(left, min(_PIVOTS_AT_ONCE, most - rank), generator)
         block = kernel.block(slice(None), chosen) - rows[:rank].T @ rows[:rank, chosen]
         kept, R = _independent(block[chosen], sizes[chosen])
-        if not len(kept):
+        if reached := not len(kept):
             break
         block = _divided(block.take(kept, axis=1), R)
         rows[rank : rank + len(kept)], pivots = block.T, np.concatenate([pivots, chosen[kept]])
         explained = _row_squares(block)
         left = np.where(left - explained > _DEPENDENT * sizes, left - explained, 0.0)
-        if explained.sum() <= eigenvalue * len(kept):
+        mean = explained.sum() / len(kept)
+        # Eigenvalues fall ever more slowly, so the last rate is the best that can be hoped for.
+        hoped = mean * min(mean / last, 1.0) ** ((most - len(pivots)) / len(kept))
+        last, reached = mean, mean <= eigenvalue
+        if not patient and hoped > eigenvalue:
             break
-    return PartialCholesky(rows[: max(len(pivots), 1)].T.copy(), pivots)
+    return PartialCholesky(rows[: max(len(pivots), 1)].T.copy(), pivots, reached)
 
 
 def sample_rows(scores: Vector, count: int, generator: np.random.Generator) -> Index:

@@ -92,7 +92,7 @@ class Descent:
             return np.arange(len(self.a))
         last, a, lower, upper = self.batch, self.a, self.boxes.lower, self.boxes.upper
         kept = last[(lower[last] < a[last]) & (a[last] < upper[last])][-BATCH // 2 :]
-        descent = self.slope - intercept  # the keys have few digits
+        descent = self.slope - intercept  # centred, since the search rounds each slope
         return worst_violators(a, descent, lower, upper, kept, (BATCH - len(kept)) // 2)
 
     def _solve_batch(self, enough: float) -> bool:

@@ -36,7 +36,7 @@ def solve_in_batches(problem: Problem, dual: KernelDual, settings: Settings, nam
     began, boxes, a = perf_counter(), dual.boxes, _feasible_start(dual, settings)
     if a is None:
         return failure(problem, name, "no multipliers balance the intercept").timed(began)
-    # A large offset in the targets would take the slopes' digits, and the intercept absorbs it.
+    # A large offset in the targets would cost the slopes precision, so it goes into the intercept.
     origin = middle(boxes.target) if dual.free_intercept else 0.0
     boxes = boxes._replace(target=boxes.target - origin)
     limit, batches, asked = settings.max_iter or _default_limit(len(a)), count(1), 0

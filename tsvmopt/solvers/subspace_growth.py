@@ -21,14 +21,14 @@ from tsvmopt.runtime import memory
 from tsvmopt.solvers.subspace_search import Search, data_terms
 
 _CONDITION = 2.0
-"""What the first subspace leaves out may bend the objective this many times as much as the norm."""
-_SINGLE_FROM_BEND = 0.5
+"""Outside the first subspace, the losses' curvature may be this many times the norm's."""
+_SINGLE_FROM_CURVATURE = 0.5
 """With a weaker norm, single precision in the features would show in the gap."""
 _PATHS_FROM = 4000
-"""A start is the sign of a path. On fewer rows, the factor that its points share is faster."""
+"""A start usually means a path. On fewer rows, one dense factor for all its points is faster."""
 _MOST_ROUNDS = 300
 _MANY_ENTRIES = 100_000_000
-"""Beyond this many rows times rank, further rounds are preferred to further memory."""
+"""Beyond this many rows times rank, the subspace grows slowly, to save memory."""
 _ROUNDS_AHEAD, _ROUNDS_AHEAD_IF_LARGE = 8, 40
 _HELD, _COPIED = 16, 16  # bytes an entry: the basis and its features, and the solver's copies
 _LEAST_RANK = 64
@@ -40,10 +40,11 @@ class _Costs(NamedTuple):
     first_share: float
     """With a first subspace of this share of the rows, the stored matrix is faster."""
     budget: float
-    """The stored matrix costs as much as rounds whose shares' squares add up to this."""
+    """A solve on the stored matrix takes as long as rounds whose `(rank / rows)^2` sum to this."""
 
 
-# Under a ridge each new row costs a product. The stored RKHS norm costs a pivoted QR.
+# Batches are small under a ridge, where each new row costs a product with K. The RKHS norm has more
+# budget, since its stored form needs a pivoted QR.
 _RIDGE, _RKHS = _Costs(24, 0.2, 0.4), _Costs(64, 0.4, 2.0)
 
 
@@ -73,16 +74,22 @@ class Growth:
         start = searches[0].settings.start
         if self.may_give_up and start is not None and not self.rkhs and self.n_rows < _PATHS_FROM:
             return False
-        most, bend = self._most_at_first(), min(_negligible_bend(s.form) for s in searches)
-        factor = partial_cholesky(self.kernel, bend if self.rkhs else bend**0.5, most)
-        if self.may_give_up and len(factor.pivots) == most:
+        most, curvature = (
+            self._most_at_first(),
+            min(_negligible_curvature(s.form) for s in searches),
+        )
+        eigenvalue = curvature if self.rkhs else curvature**0.5
+        factor = partial_cholesky(self.kernel, eigenvalue, most, patient=not self.may_give_up)
+        if self.may_give_up and not factor.reached:
             return False
         if self.rkhs:
             self.basis = RKHSBasis.of(self.kernel, factor)
         else:
             Q = factor.orthonormal_span()
             del factor  # the product is where memory peaks
-            single = bend >= _SINGLE_FROM_BEND and not any(s.needs_digits for s in searches)
+            single = curvature >= _SINGLE_FROM_CURVATURE and not any(
+                s.needs_double for s in searches
+            )
             self.basis = RidgeBasis.of(self.kernel, Q, single)
         if start is not None:
             planes = np.column_stack([start[w] for w in searches[0].form.planes])
@@ -103,7 +110,7 @@ class Growth:
             or memory.shortage(self.n_rows * (_COPIED * rank + (_HELD + _COPIED) * self.batch))
         ):
             return False
-        if refined := self.basis.single and any(search.needs_digits for search in searches):
+        if refined := self.basis.single and any(search.needs_double for search in searches):
             self.basis = self.basis.in_double_precision()
         scores = self.basis.unexplained() * sum(search.priorities for search in searches)
         self.basis = self.basis.grown(directions, sample_rows(scores, self.batch, self.generator))
@@ -128,10 +135,10 @@ class Growth:
         return log(gaps[-1] / target) > ahead * rate
 
 
-def _negligible_bend(form: KernelForm) -> float:
+def _negligible_curvature(form: KernelForm) -> float:
     """The eigenvalue of the rows' Gram matrix below which the norm outweighs the losses.
 
-    A loss's weight stands in for its curvature, as it would for residuals near one.
+    A loss's curvature is taken to be its weight, which is about right for residuals near one.
     """
     weights = [
         float(np.mean(term.weight * rows.row_factor**2)) * max(f**2 for _, f in rows.planes)

@@ -1,4 +1,4 @@
-"""One problem's progress on a growing subspace: its last solution, its gap, and its verdict."""
+"""One problem's progress on a growing subspace: its last solution, its gap, and its certificate."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _INNER_SHARE = 0.03
 """A round is solved to this share of the last gap, since the next subspace will move its point."""
 _MARGIN = 0.9
 _SINGLE_DOWN_TO = 1e-6
-_MOST_VERDICTS = 5
+_MOST_CERTIFICATES = 5
 _NEAR_KINK = 1e-2  # as a share of the mean residual
 _KINK_PRIORITY = 100.0
 
@@ -39,7 +39,7 @@ class Search:
     point: Vector
     multipliers: dict[str, Vector]
     priorities: Vector
-    """For each training row. A row on a kink bends the objective far more than the others."""
+    """For each training row: high on a kink, where the objective is most curved."""
 
     def __init__(self, problem: Problem, solver: Solver, settings: Settings) -> None:
         form = kernel_form(problem)
@@ -48,19 +48,21 @@ class Search:
         self.gap, self.target = inf, _MARGIN * settings.tol
         self.solution: Solution | None = None
         self.finished = False
-        self._start, self._parts, self._verdicts = settings, list[Solution](), 0
+        self._start, self._parts, self._certificates = settings, list[Solution](), 0
 
     @property
     def ready(self) -> bool:
-        """Whether the point is worth a certificate."""
+        """Whether to certify the point now."""
         return self.gap <= self.target or self._stopped
 
     @property
-    def needs_digits(self) -> bool:
-        """Whether features in single precision would, or did, stand in the way."""
+    def needs_double(self) -> bool:
+        """Whether features in single precision are too coarse, or may have failed a certificate."""
         smooth = any(term.loss.by_formula and not term.loss.convex for term in self.form.terms)
         constrained = any(term.loss.constrains for term, _ in data_terms(self.form))
-        return smooth or constrained or self.settings.tol < _SINGLE_DOWN_TO or self._verdicts > 0
+        return (
+            smooth or constrained or self.settings.tol < _SINGLE_DOWN_TO or self._certificates > 0
+        )
 
     @property
     def can_tighten(self) -> bool:
@@ -73,7 +75,7 @@ class Search:
 
     @property
     def _stopped(self) -> bool:
-        """Whether the inner solver met the user's limit, or is too far off to steer by."""
+        """Whether the inner solver met the user's limit, or its answer is too inexact to use."""
         part = self._parts[-1]
         limited = part.status is Status.LIMIT and bool(self.settings.max_iter)
         return limited or not part.error <= max(self._tol, self.settings.tol) ** 0.5
@@ -108,7 +110,7 @@ class Search:
             self.gap += self._tol
 
     def judge(self) -> None:
-        """Certify the point on the full problem. If that fails, aim lower."""
+        """Certify the point on the full problem. If that fails, lower the target."""
         problem, part, tol = self.problem, self._parts[-1], self.settings.tol
         if problem.convex:
             certificate = certify(problem, self.point, self.multipliers)
@@ -123,8 +125,10 @@ class Search:
         )
         name = f"subspace:{part.solver}"
         self.solution = solution_from(problem, answer, certificate, name, tol)
-        self._verdicts += 1
-        hopeless = self._stopped or self._verdicts == _MOST_VERDICTS or certificate.error == inf
+        self._certificates += 1
+        hopeless = (
+            self._stopped or self._certificates == _MOST_CERTIFICATES or certificate.error == inf
+        )
         self.finished = self.solution.status.certified or hopeless
         if not self.finished:
             # A smooth loss must also have a small gradient, which is about the root of the gap.
