@@ -1,7 +1,7 @@
 """How far a search's own best score overstates the nested one. RBF TBSVM is searched on five inner
 folds over `tv.Tuned`'s grid, with `c` and `ridge` shared by the planes or chosen for each. The
-figures are mean accuracies over the sets of `accuracy` that have up to 600 rows, on its outer folds.
-It needs `TSVMOPT_DATA`.
+figures are mean accuracies over the sets of `accuracy` that have up to 600 rows, on its outer
+folds. It needs `TSVMOPT_DATA`.
 """
 
 import os
