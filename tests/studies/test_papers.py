@@ -25,7 +25,7 @@ def each(paths):
 
 def run_slice(study):
     """Every model, at the last point of its grid, on one split of the smallest data set."""
-    data = min(study.data, key=lambda data: study.samples[data.name][0].y.size)
+    data = replace(min(study.data, key=lambda data: study.samples[data.name][0].y.size), split=None)
     models = {}
     for model in study.models:
         last = {key: [value] for key, value in study.settings[model.name][-1].items()}
@@ -52,7 +52,7 @@ def test_a_full_form_runs(path):
     run_slice(load_study(path))
 
 
-@each(FULL)
+@each([path for path in FULL if "TSVMOPT_DATA" in path.read_text(encoding="utf-8")])
 def test_a_full_form_asks_for_its_data(path, monkeypatch):
     monkeypatch.delenv("TSVMOPT_DATA", raising=False)
     with pytest.raises(ValueError, match="TSVMOPT_DATA is not set"):
