@@ -48,6 +48,8 @@ def draw_base(dice: Dice, family: str) -> Base:
     base = _data(dice, family, "classifier" if family == "ratio" else template)
     if family == "ratio":
         return _ratio(dice, base)
+    if family == "kernel" and dice.chance(0.15):
+        return _kernel_twin(dice, _data(dice, family, "classifier"))
     terms = _fit(dice, base, family)
     # With no penalty, a formula can have an infimum that no point reaches.
     formula = any(term.loss in (losses.LOGISTIC, losses.HYPERBOLA) for term in terms)
@@ -170,6 +172,16 @@ def _hazard(dice: Dice, base: Base) -> list[Term]:
             [Term(LINEAR, "rho", 1.125 * width, sign=-1.0), Term(HINGE, "rho")],
         ]
     )
+
+
+def _kernel_twin(dice: Dice, base: Base) -> Base:
+    """The form that the Gram dual takes, which other draws seldom have."""
+    ridge, far = (
+        dice.power(-10, 10),
+        Term(_one_sided(dice), "f(rest)", dice.power(-6, 8), shift=1.0),
+    )
+    terms = far, Term(SQUARE, "f(own)"), Term(SQUARE, "w", ridge), Term(SQUARE, "b", ridge)
+    return replace(base, terms=terms, landmarks=None)
 
 
 def _ratio(dice: Dice, base: Base) -> Base:

@@ -91,6 +91,22 @@ def test_batches_give_the_objective_of_the_stored_matrix(always_matrix_free, mon
     assert ours.objective == pytest.approx(stored.objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("intercept", ["free", "penalised"])
+def test_active_sets_finish_where_many_coefficients_are_free(
+    always_matrix_free, monkeypatch, intercept
+):
+    @tv.regressor
+    def model(f, rows, y):
+        ridge = tv.square(f.b) if intercept == "penalised" else 0
+        return 100 * tv.insensitive(y - f(rows), 0.05) + tv.rkhs(f) + ridge
+
+    monkeypatch.setattr(batches, "BATCH", 16)
+    [problem] = model(kernel="rbf", gamma=0.5).problems(*sample(100))
+    ours = tv.solvers.SMO().solve(problem, Settings(max_iter=150))  # batches alone need thousands
+    assert ours.status == "optimal"
+    assert ours.objective == pytest.approx(tv.solve(with_stored_kernel(problem)).objective, 1e-6)
+
+
 @pytest.mark.parametrize("name", ["TPMSVM", "TPISVR"])
 def test_batches_take_a_linear_term_in_a_sum_of_values(always_matrix_free, name):
     X, target = sample(80)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
+from scipy.linalg import blas, cho_solve
 
 from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector
 from tsvmopt.rewrites.kernel_dual import Boxes
+from tsvmopt.runtime import memory
 from tsvmopt.runtime.factorisations import cholesky
 
 BATCH = 512
@@ -21,6 +21,28 @@ _STEPS_PER_COEFFICIENT = 8
 _SHRUNK_GAIN = 0.01  # the shrunk coefficients are solved to this share of the gap
 _NEWTON_STEPS = 100
 _DAMPING = 1e-13
+_MOST_FREE = 5000  # coefficients in one factor, which is 200 MB
+_LEAST_WAIT = 30  # batches before such a factor
+_ACTIVE_SET_STEPS = 20  # only the first half may free a coefficient, so that they cannot cycle
+
+
+@dataclass
+class Effort:
+    """The batches of one solve."""
+
+    limit: int
+    asked: int = 0
+    next_factor: int = 0
+    """No factor of all the free coefficients is tried before this many."""
+
+    @property
+    def exhausted(self) -> bool:
+        return self.asked > self.limit
+
+    def pays_for_factors(self, n_free: int) -> bool:
+        """Whether the batches so far took about as long as the active-set steps would."""
+        cost = _LEAST_WAIT + n_free / 40 + (n_free / 400) ** 3
+        return BATCH < n_free <= _MOST_FREE and self.asked >= max(cost, self.next_factor)
 
 
 class Survey(NamedTuple):
@@ -48,8 +70,7 @@ class Descent:
     """Minus the dual's gradient: the target, less the function's value and the softness."""
     single: bool
     """Whether slopes may be updated in single precision."""
-    may_go_on: Callable[[], bool]
-    """Called before each batch."""
+    effort: Effort
     batch: Index = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
     def __post_init__(self) -> None:
@@ -69,8 +90,15 @@ class Descent:
             fall = (self.a > self.boxes.lower) & (self.slope <= survey.top)
             goal = max(goal, _SHRUNK_GAIN * survey.gap)
             return self._solve_shrunk(np.flatnonzero(rise | fall), goal)
-        if not self.may_go_on():
+        self.effort.asked += 1
+        if self.effort.exhausted:
             return False
+        free = (self.boxes.lower < self.a) & (self.a < self.boxes.upper)
+        if self.effort.pays_for_factors(int(np.count_nonzero(free))):
+            solved, asked = self._solve_by_active_sets(free), self.effort.asked
+            self.effort.next_factor = asked + _LEAST_WAIT if solved else 2 * asked
+            if solved:
+                return True
         self.batch = self._next_batch(survey.intercept)
         gain = _BATCH_GAIN if len(self.a) > BATCH else max(0.1 * goal / survey.gap, 1e-4)
         return self._solve_batch(min(gain, _BATCH_GAIN) * (survey.top - survey.bottom))
@@ -100,21 +128,66 @@ class Descent:
 
         batch = self.batch
         lower, upper = self.boxes.lower[batch], self.boxes.upper[batch]
-        Q = self._hessian(self.single and len(batch) < len(self.a))
+        Q = self._hessian(batch, self.single and len(batch) < len(self.a))
         a, slope, limit = self.a[batch], self.slope[batch], _STEPS_PER_COEFFICIENT * len(batch)
         solve = solve_by_pairs if self.free_intercept else solve_by_singles
         enough = enough if self.free_intercept else enough / 2
         if solve(Q, slope, a, lower, upper, enough, limit) == limit:
-            newton_steps(self._hessian(False), slope, a, lower, upper, self.free_intercept)
+            newton_steps(self._hessian(batch), slope, a, lower, upper, self.free_intercept)
         return self._move(batch, a, slope)
 
-    def _hessian(self, single: bool) -> Vector:
-        rows = self.boxes.row[self.batch]
+    def _solve_by_active_sets(self, free: Vector) -> bool:
+        """Primal-dual active-set steps, for when the free coefficients do not fit in a batch.
+
+        Each step minimises over all of them, fixes those that leave the box, and frees the
+        violators. That need not converge, so its point is kept only if it is feasible and better.
+        """
+        lower, upper = self.boxes.lower, self.boxes.upper
+        a, slope, most_wrong = self.a.copy(), self.slope, len(self.a)
+        for count in range(_ACTIVE_SET_STEPS):
+            index = np.flatnonzero(free)
+            if not 0 < len(index) <= _MOST_FREE or memory.shortage(8 * len(index) ** 2):
+                return False
+            Q = self._hessian(index)
+            Q.flat[:: len(Q) + 1] += _DAMPING * Q.trace()
+            R, failed = cholesky(Q.T)
+            if failed:
+                return False
+            sides = np.column_stack([slope[index], np.ones(len(index))])
+            step, per_intercept = cho_solve((R, False), sides, check_finite=False).T
+            del Q, R
+            excess = step.sum() + np.sum(a - self.a)
+            intercept = excess / per_intercept.sum() if self.free_intercept else 0.0
+            a[index] += step - intercept * per_intercept
+            slope, outside = self._slopes_at(a), (a < lower) | (a > upper)
+            violates = ~free & np.where(slope > intercept, a < upper, a > lower)
+            violates &= 2 * count < _ACTIVE_SET_STEPS
+            if (n_wrong := np.count_nonzero(outside | violates)) > most_wrong:  # it diverges
+                return False
+            if not n_wrong:
+                gain = (a - self.a) @ (slope + self.slope - 2 * intercept)
+                return gain > 0 and self._move(np.arange(len(a)), a, slope)
+            a, free = a.clip(lower, upper), (free & ~outside) | violates
+            slope, most_wrong = self._slopes_at(a), n_wrong + len(index) // 50 + 5
+        return False
+
+    def _hessian(self, index: Index, single: bool = False) -> Vector:
+        rows = self.boxes.row[index]
         Q = self.kernel.block(rows, rows, single)
         if self.bias:
             Q += self.bias
-        Q.flat[:: len(rows) + 1] += self.boxes.softness[self.batch]
+        Q.flat[:: len(rows) + 1] += self.boxes.softness[index]
         return Q
+
+    def _slopes_at(self, a: Vector) -> Vector:
+        change = a - self.a
+        return self.slope - self._values(slice(None), change) - self.boxes.softness * change
+
+    def _values(self, index: Index | slice, a: Vector, single: bool = False) -> Vector:
+        """What these coefficients add to the function, on the row of every coefficient."""
+        w = np.bincount(self.boxes.row[index], a, self.kernel.shape[0])
+        rows = self._rows if len(self._rows) < len(w) else slice(None)
+        return self.kernel.times(w, rows, single)[self._place] + self.bias * a.sum()
 
     def _move(self, index: Index, a: Vector, slope: Vector) -> bool:
         """Set some coefficients, whose own slopes are known."""
@@ -122,10 +195,7 @@ class Descent:
         if not (change.any() and np.isfinite(change).all()):
             return False
         if len(index) < len(self.a):
-            w = np.bincount(self.boxes.row[index], change, self.kernel.shape[0])
-            rows = self._rows if len(self._rows) < len(w) else slice(None)
-            self.slope -= self.kernel.times(w, rows, self.single)[self._place]
-            self.slope -= self.bias * change.sum()
+            self.slope -= self._values(index, change, self.single)
         self.a[index], self.slope[index] = a, slope
         return True
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import count
 from time import perf_counter
 
 import numpy as np
@@ -16,7 +15,7 @@ from tsvmopt.rewrites.kernel_form import kernel_form
 from tsvmopt.rewrites.offsets import middle
 from tsvmopt.runtime.progress import progress
 from tsvmopt.solvers.base import judge
-from tsvmopt.solvers.batches import Descent
+from tsvmopt.solvers.batches import Descent, Effort
 from tsvmopt.solvers.settings import Settings
 from tsvmopt.solvers.solution import Answer, Solution, failure
 
@@ -39,34 +38,24 @@ def solve_in_batches(problem: Problem, dual: KernelDual, settings: Settings, nam
     # A large offset in the targets would cost the slopes precision, so it goes into the intercept.
     origin = middle(boxes.target) if dual.free_intercept else 0.0
     boxes = boxes._replace(target=boxes.target - origin)
-    limit, batches, asked = settings.max_iter or _default_limit(len(a)), count(1), 0
-
-    def may_go_on() -> bool:
-        nonlocal asked
-        return (asked := next(batches)) <= limit
-
+    effort = Effort(settings.max_iter or _default_limit(len(a)))
     with progress(name) as show, np.errstate(over="ignore", invalid="ignore"):
         for attempt, aim in enumerate(_AIMS):
             # After the first attempt, this product is the one that the certificate took.
             values = dual.form.kernel.exact_products([dual.w(a)])[0][boxes.row]
             slope = boxes.target - values - dual.bias * a.sum() - boxes.softness * a
+            effort.next_factor, single = 0, not attempt
             descent = Descent(
-                dual.form.kernel,
-                boxes,
-                dual.free_intercept,
-                dual.bias,
-                a,
-                slope,
-                not attempt,
-                may_go_on,
+                dual.form.kernel, boxes, dual.free_intercept, dual.bias, a, slope, single, effort
             )
             b = origin + _descend(descent, aim * settings.tol, show) + dual.bias * a.sum()
             u = np.empty(problem.size)
             u[dual.form.planes[0]], u[dual.form.others] = dual.w(a), b
-            claimed = "iteration limit" if asked > limit else "converged"
-            answer = Answer(u, dual.multipliers(a), min(asked, limit), asked > limit, claimed)
+            claimed = "iteration limit" if effort.exhausted else "converged"
+            n_iter = min(effort.asked, effort.limit)
+            answer = Answer(u, dual.multipliers(a), n_iter, effort.exhausted, claimed)
             solution = judge(problem, answer, name, settings.tol)
-            if solution.status.certified or asked > limit or not solution.status.has_point:
+            if solution.status.certified or effort.exhausted or not solution.status.has_point:
                 break
     return solution.timed(began)
 
