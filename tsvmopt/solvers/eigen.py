@@ -113,7 +113,10 @@ def _decompose(problem: Problem, unit: float, tol: float) -> _Pair | None:
     below = tuple(replace(term, weight=term.weight * unit) for term in problem.denominator)
     unsigned = tuple(replace(term, weight=np.abs(term.weight)) for term in problem.terms)
     factor = factorise_densely((*unsigned, *below), problem.size)
+    subtracts = any(np.any(term.weight < 0) for term in problem.terms)
+    subtracted = _whitened(problem.terms, factor, sign=-1) if subtracts else 0.0
     N, D = _whitened(problem.terms, factor), _whitened(below, factor)
+    N -= subtracted
     shift = next((s for s in _SHIFTS if _exceeds(N + s * D, s * SHIFT_MARGIN)), None)
     if shift is None:
         return None
@@ -125,7 +128,6 @@ def _decompose(problem: Problem, unit: float, tol: float) -> _Pair | None:
 
     pair = _Pair(u, problem.objective(u), _total(unsigned, u))
     uncancelled = _uncancelled(unsigned, u)
-    subtracts = any(np.any(term.weight < 0) for term in problem.terms)
     if not subtracts and pair.magnitude <= (EIGEN_NOISE * uncancelled) ** 2:
         return pair._replace(gap=0.0, bound=0.0)
     # A direction that only the numerator's ridge sees has no small eigenvalue.
@@ -135,7 +137,7 @@ def _decompose(problem: Problem, unit: float, tol: float) -> _Pair | None:
 
     # No point may be lower by more than `tol` of its own terms and of the answer's.
     value, size = pair.value / unit, pair.magnitude / unit
-    N += tol / 2 * (_whitened(unsigned, factor) if subtracts else N)
+    N += tol / 2 * (N + 2 * subtracted)
     N -= (value - tol / 2 * size) * D
     if not _exceeds(N, EIGEN_NOISE * (1 + abs(value))):
         return pair
@@ -149,8 +151,8 @@ def _decompose(problem: Problem, unit: float, tol: float) -> _Pair | None:
 def _greatest_eigenvector(A: Vector, B: Vector) -> Vector:
     """Of `A v = mu B v`. Asked for one only, LAPACK finds none among many that are equal."""
     last = len(A) - 1
-    found = linalg.eigh(A, B, subset_by_index=(last, last))[1]
-    return (found if found.size else linalg.eigh(A, B)[1])[:, -1]
+    found = linalg.eigh(A, B, lower=False, subset_by_index=(last, last))[1]
+    return (found if found.size else linalg.eigh(A, B, lower=False)[1])[:, -1]
 
 
 def _lost_a_direction(factor: HessianFactor, terms: tuple[Term, ...], size: int) -> bool:
@@ -181,16 +183,16 @@ def _uncancelled(terms: tuple[Term, ...], u: Vector) -> float:
     return float(np.sqrt(np.sum(_column_squares(terms) * u**2)))
 
 
-def _whitened(terms: tuple[Term, ...], factor: HessianFactor) -> Vector:
-    """The terms' Hessian, from a few whitened rows at a time."""
+def _whitened(terms: tuple[Term, ...], factor: HessianFactor, sign: int = 1) -> Vector:
+    """The upper triangle of the unsigned Hessian of the rows whose weights have this sign."""
     size = len(factor.columns)
     hessian = np.zeros((size, size), order="F")
     for term in terms:
+        if not (roots := np.sqrt(np.maximum(sign * term.weight, 0.0))).any():
+            continue
         for part in chunks(len(term), term.rows.shape[1], least=256):
-            rows = factor.solve_rows(term.rows.take(part))
-            weighted = scale_rows(rows, select(term.weight, part))
-            rows, weighted = dense(rows).T, dense(weighted).T
-            blas.dgemm(2.0, rows, weighted, 1.0, hessian, trans_b=True, overwrite_c=True)
+            rows = scale_rows(factor.solve_rows(term.rows.take(part)), select(roots, part))
+            blas.dsyrk(2.0, dense(rows).T, 1.0, hessian, overwrite_c=True)
     return hessian
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,9 +81,11 @@ def solve_together(
         _check_able(solver, problem)
     with borrowed_threads():
         found = subspace.solve_together(problems, settings)
+    # Copies, so that each stored factor is freed before the next is made.
+    copies = (replace(p, terms=tuple(map(replace, p.terms))).with_new_cache() for p in problems)
     solutions = [
         _or_with_matrix(solution, problem, solver, settings)
-        for solution, problem in zip(found, problems, strict=True)
+        for solution, problem in zip(found, copies, strict=True)
     ]
     if settings.verbose:
         print(*solutions, sep="\n")

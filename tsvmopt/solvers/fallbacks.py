@@ -18,6 +18,7 @@ from tsvmopt.solvers.settings import Settings
 from tsvmopt.solvers.solution import Solution
 
 _RIDGES = (1e-10, 1e-14, 1e-18)
+_MOST_SCALING = 1e100  # a loss is rescaled by the square of the factor, which must not overflow
 
 
 def fallbacks(problem: Problem, solver: Solver, settings: Settings) -> Iterator[Solution]:
@@ -42,9 +43,11 @@ def _row_factors(problem: Problem) -> dict[str, float]:
     units = main.rows.column_squares()
     seen, factors = units > 0, {}
     for term in problem.terms:
-        squares = np.sum(term.rows.column_squares()[seen] / units[seen]) * len(main)
-        ratio = np.sqrt(seen.sum() * len(term) / squares) if squares else 1.0
-        factors[term.name] = 1.0 if 1 / FAR < ratio < FAR else 2.0 ** round(np.log2(ratio))
+        with np.errstate(all="ignore"):
+            squares = np.sum(term.rows.column_squares()[seen] / units[seen]) * len(main)
+            ratio = np.sqrt(seen.sum() * len(term) / squares)
+        is_far = 1 / _MOST_SCALING < ratio <= 1 / FAR or FAR <= ratio < _MOST_SCALING
+        factors[term.name] = 2.0 ** round(np.log2(ratio)) if is_far else 1.0
     return factors
 
 
