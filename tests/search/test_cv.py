@@ -132,3 +132,37 @@ def test_a_step_that_works_in_place_gets_fresh_rows(scoring):
     model = make_pipeline(StandardScaler(copy=False), tv.TBSVM(kernel="rbf"))
     grid = {"standardscaler__with_std": [True, False], "tbsvm__gamma": [0.001, 0.03]}
     check_equal(model, grid, {"scoring": scoring, "refit": False}, X=3 * X + 5)
+
+
+@tv.shifted_regressor
+def Shifted(f_neg, f_pos, neg, pos, *, c=1.0):
+    errors = tv.square(1 + f_neg(neg)) + tv.square(1 - f_pos(pos))
+    return c * errors + tv.square(f_neg.coef) + tv.square(f_pos.coef)
+
+
+class Reversed(tv.TSVR):
+    def fit(self, X, y):
+        return super().fit(X, -y)
+
+
+def test_a_grid_may_replace_the_last_step():
+    """The new step's `epsilon` is not a declared parameter, or it has a `fit` of its own."""
+    model = make_pipeline(StandardScaler(), tv.TSVR())
+    check_equal(model, {"tsvr": [Shifted(), Reversed()], "tsvr__epsilon": [0.1, 0.7]}, {})
+
+
+def test_a_misspelt_name_is_an_error_and_not_a_failed_fit():
+    with pytest.raises(ValueError, match="Invalid parameter 'C'"):
+        tv.PathSearchCV(tv.TBSVM(), [GRID, {"C": [1]}]).fit(X, y)
+
+
+def test_scores_that_are_not_finite_are_warned_of():
+    check_equal(tv.LSTSVM(), GRID, {"scoring": lambda model, X, y: np.nan})
+
+
+def test_means_of_many_folds_round_and_tie_alike():
+    ours, theirs = (
+        kind(tv.LSTSVM(), {"c": np.logspace(-1, 1, 7)}, cv=10).fit(X, y).cv_results_
+        for kind in (tv.PathSearchCV, GridSearchCV)
+    )
+    np.testing.assert_array_equal(ours["mean_test_score"], theirs["mean_test_score"])

@@ -4,10 +4,11 @@ from itertools import product
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import f1_score, make_scorer
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tsvmopt as tv
@@ -163,3 +164,57 @@ def test_one_plane_takes_plain_values_and_processes_change_nothing():
 
 def test_a_precomputed_kernel_is_split_on_both_axes(no_model_is_fitted):
     check(tv.TBSVM(kernel="precomputed"), {}, {"c": C[:2]}, X=np.exp(X @ X.T / 9))
+
+
+@pytest.mark.parametrize("own", [{"purity": [0.7, 1.0]}, {"c": C[:2]}])
+def test_planes_that_derive_different_bases_are_fitted_on_their_union(own, monkeypatch):
+    if "c" in own:  # which does not enter the basis
+        monkeypatch.setattr(ParameterPath, "fit", None)
+    model = tv.gallery.GranularBallTWSVM(kernel="rbf", random_state=0)
+    check(model, {}, own, *blobs(48, spread=0.4), scoring=mean_decision)
+
+
+def test_a_fold_that_lacks_a_class_leaves_out_its_values(no_model_is_fitted):
+    labels, rows = np.array(["a", "c"])[y], np.arange(len(y))
+    labels[0] = "b"
+    train, test = rows[24:], rows[:24]
+    options = {"cv": [(train, test)], "scoring": mean_decision, "refit": False}
+    found = tv.PathSearchCV(tv.LSTSVM(), {"c": tv.each_plane(C)}, **options).fit(X, labels)
+    first, _, last = found.best_params_["c"].values
+    model = tv.LSTSVM(c=tv.per_plane(first, last)).fit(X[train], labels[train])
+    assert found.best_score_ == pytest.approx(mean_decision(model, X[test], labels[test]))
+
+
+def test_the_grid_may_decide_how_many_planes_there_are(no_model_is_fitted):
+    X, y = blobs(48, classes=4)
+    found = search(tv.SVM(), {"multi_class": ["ovr"]}, {"c": C[:2]}, X, y)
+    assert len(found.best_params_["c"].values) == 4
+
+
+class EveryThirdRow(Pipeline):
+    """It resamples, as those of imbalanced-learn do."""
+
+    def fit(self, X, y):
+        return super().fit(X[::3], y[::3])
+
+
+def test_a_subclass_of_pipeline_keeps_its_own_fit():
+    model = EveryThirdRow([("scale", StandardScaler()), ("last", tv.LSTSVM())])
+    for grid in {"last__c": C}, {"last__c": tv.each_plane(C[:2])}:
+        found = tv.PathSearchCV(model, grid, cv=2, scoring=mean_decision).fit(X, y)
+        best = model.set_params(**found.best_params_)
+        scores = cross_val_score(best, X, y, cv=2, scoring=mean_decision)
+        assert found.best_score_ == pytest.approx(scores.mean())
+
+
+def test_weights_may_be_routed_through_a_pipeline():
+    weights = {"sample_weight": np.linspace(0.5, 2, len(y))}
+    with config_context(enable_metadata_routing=True):
+        scorer = make_scorer(f1_score).set_score_request(sample_weight=False)
+        steps = [
+            each.set_fit_request(sample_weight=True) for each in (StandardScaler(), tv.LSTSVM())
+        ]
+        grid, options = {"lstsvm__c": tv.each_plane(C[:2])}, {"cv": 2, "scoring": scorer}
+        found = tv.PathSearchCV(make_pipeline(*steps), grid, **options).fit(X, y, **weights)
+        scores = cross_val_score(found.best_estimator_, X, y, params=weights, **options)
+    assert found.best_score_ == pytest.approx(scores.mean())

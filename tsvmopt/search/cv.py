@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from numbers import Real
@@ -26,6 +27,7 @@ from tsvmopt.language.subset import Index
 from tsvmopt.search.folds import Fold, Record, Scored, score_grid
 from tsvmopt.search.grid import (
     Point,
+    check_names,
     check_own_parameters,
     chooses_by_plane,
     configure,
@@ -74,13 +76,16 @@ class PathSearchCV(GridSearchCV):
         self.exhaustive_ = True
         if obstacle and not by_plane:
             return super().fit(X, y, **params)
+        check_names(self.estimator, points)
         X, y = indexable(X, y)
         metadata = self._route(params)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         n_planes = 1
         if by_plane:
             path = ParameterPath(X, y, **metadata.fit)
-            n_planes = path.count_planes(configure(self.estimator, {}))
+            n_planes = _count_planes(path, self.estimator, points)
+            if not path.serves(self.estimator):
+                obstacle = "a subclass of Pipeline, or fit parameters for its earlier steps"
         if not obstacle:
             try:
                 return self._search(X, y, splitter, metadata, points, n_planes)
@@ -113,7 +118,7 @@ class PathSearchCV(GridSearchCV):
             "this estimator": not follows_paths(last_step(self.estimator)),
             "several scores": isinstance(self.scoring, list | tuple | set | dict),
             "a custom scorer and unrouted weights": callable(self.scoring) and unrouted_weights,
-            "a callable refit": self.refit not in (True, False),
+            "this refit": not isinstance(self.refit, bool | np.bool_ | str),
             "this error_score": not (is_number or self.error_score == "raise"),
             "training scores": self.return_train_score,
             "verbose": self.verbose and not by_plane,
@@ -139,14 +144,14 @@ class PathSearchCV(GridSearchCV):
         name = name if isinstance(name, str) and metadata.score.keys() <= {"sample_weight"} else ""
         judge = partial(_judge, scorer, name, is_plain or chooses_by_plane(points))
         is_exact = type(splitter) is LeaveOneOut and points and not metadata.fit
-        is_exact = is_exact and _has_closed_form(self.estimator, points[0])
+        is_exact = is_exact and has_exact_leave_one_out(configure(self.estimator, points[0].shared))
         left_out, n_jobs = (LeftOut(X, y), 1) if is_exact else (None, self.n_jobs)
         data = self.estimator, self.error_score, judge, left_out, X, y, metadata
         folds = [partial(_fold, *data, *rows) for rows in splitter.split(X, y, **metadata.split)]
         if not (folds and points):
             raise ValueError("the search has no folds or no grid points")
         scored, records = score_grid(
-            self.estimator, points, folds, n_planes, n_jobs, self.pre_dispatch
+            self.estimator, points, folds, n_planes, n_jobs, self.pre_dispatch, y=y
         )
         if failures := [each.first_failure for each in records if each.first_failure]:
             n_failed = sum(each.n_failed for each in records)
@@ -158,6 +163,10 @@ class PathSearchCV(GridSearchCV):
         self.scorer_, self.multimetric_, self.n_splits_ = scorer, False, len(folds)
         self.scored_, self.exhaustive_ = scored, n_planes <= 2
         self.cv_results_ = _best_results(scored, records)
+        means = self.cv_results_["mean_test_score"]
+        if not (failures or np.isfinite(means).all()):
+            message = f"One or more of the test scores are non-finite: {means}"
+            warnings.warn(message, UserWarning, stacklevel=3)
         self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_ = self.cv_results_["mean_test_score"][self.best_index_]
@@ -186,11 +195,12 @@ def _listed(points: Sequence[Point], n_planes: int, obstacle: str) -> list[dict[
     ]
 
 
-def _has_closed_form(estimator: Any, point: Point) -> bool:
-    try:
-        return has_exact_leave_one_out(configure(estimator, point.settings()[0]))
-    except ValueError:  # which the search will report
-        return False
+def _count_planes(path: ParameterPath, estimator: Any, points: Sequence[Point]) -> int:
+    """At the first valid point, since the grid may set `multi_class` or a needed parameter."""
+    for point in points[:-1]:
+        with suppress(ValueError):
+            return path.count_planes(configure(estimator, point.shared))
+    return path.count_planes(configure(estimator, points[-1].shared))
 
 
 def _usual_score(estimator: Any) -> str | None:
@@ -223,9 +233,7 @@ def _fold(
     test: Index,
 ) -> Fold:
     n_rows = length(X)
-
     part = partial(take_each, n_rows)
-
     fitted, held = part(train, {"X": X, "y": y, **metadata.fit}), part(test, {"X": X, "y": y})
     if get_tags(estimator).input_tags.pairwise:
         if np.shape(X) != (n_rows, n_rows):
@@ -262,6 +270,7 @@ def _results(points: list[dict[str, Any]], scores: np.ndarray) -> dict[str, Any]
         values = np.fromiter((point.get(name) for point in points), object, len(points))
         results[f"param_{name}"] = np.ma.array(values, mask=[name not in each for each in points])
     results |= {f"split{fold}_test_score": row for fold, row in enumerate(scores)}
-    results |= {"mean_test_score": scores.mean(axis=0), "std_test_score": scores.std(axis=0)}
+    by_point = np.ascontiguousarray(scores.T)  # so that means round, and tie, as in `GridSearchCV`
+    results |= {"mean_test_score": by_point.mean(axis=1), "std_test_score": by_point.std(axis=1)}
     means = np.nan_to_num(results["mean_test_score"], nan=-np.inf)
     return results | {"rank_test_score": rankdata(-means, method="min")}

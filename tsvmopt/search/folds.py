@@ -19,7 +19,14 @@ from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector
 from tsvmopt.runtime.memory import require
 from tsvmopt.runtime.progress import progress
-from tsvmopt.search.grid import Make, Point, check_size, in_groups, path_parameters
+from tsvmopt.search.grid import (
+    Make,
+    Point,
+    check_size,
+    in_groups,
+    path_parameters,
+    planes_are_classes,
+)
 from tsvmopt.search.path import ParameterPath, path_order
 from tsvmopt.search.scoring import Judge
 from tsvmopt.search.stored import StoredValues, store_values
@@ -104,8 +111,12 @@ def score_grid(
     n_jobs: int | None = None,
     pre_dispatch: Any = "2*n_jobs",
     shows_progress: bool = True,
+    y: Any = None,
 ) -> tuple[list[Scored], list[Record]]:
-    """A greater score is better. `n_planes` is how many values `tv.per_plane` takes."""
+    """A greater score is better. `n_planes` is how many values `tv.per_plane` takes.
+
+    Given `y`, the target of all the rows, a fold that lacks a class leaves out that class's values.
+    """
     check_size(points, n_planes)
     order = path_order(estimator, [point.shared for point in points])
     groups = in_groups([points[at].shared for at in order], path_parameters(estimator))
@@ -114,7 +125,8 @@ def score_grid(
     parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as="generator")
     with progress("search") if shows_progress else nullcontext(str) as show:
         if n_planes > 2:
-            tasks = (delayed(_by_plane)(batch, folds, n_planes) for batch in batches)
+            classes = np.unique(y) if y is not None and planes_are_classes(estimator) else None
+            tasks = (delayed(_by_plane)(batch, folds, n_planes, classes) for batch in batches)
             for found, parts in parallel(tasks):
                 scored |= found
                 for record, part in zip(records, parts, strict=True):
@@ -161,32 +173,45 @@ def _on_fold(
 
 
 def _by_plane(
-    batch: Mapping[int, Point], folds: Sequence[Callable[[], Fold]], n_planes: int
+    batch: Mapping[int, Point], folds: Sequence[Callable[[], Fold]], n_planes: int, classes: Any
 ) -> tuple[dict[int, Scored], list[Record]]:
-    """From the best shared setting, each plane in turn takes its best, until none gains."""
-    solved, found = [_SolvedBatch(make_fold(), batch, Record()) for make_fold in folds], {}
-    for at, point in batch.items():
-        every = np.arange(len(point.own))
-        trials = np.repeat(every[:, None], n_planes, axis=1)
-        tried: list[Index] = []
-        tables: list[Vector] = []
-        best, greatest, unchanged = trials[0], -np.inf, 0
-        for plane in cycle(range(n_planes)):
-            tried.append(trials)
-            tables.append(np.array([each.scores(at, trials) for each in solved]))
-            defined = ~np.isnan(tables[0]).all(axis=1)  # or no plane could ever gain
-            means = np.nan_to_num(tables[-1][defined | ~defined.any()].mean(axis=0), nan=-np.inf)
-            unchanged += len(tried) > 1
-            if means.max() > greatest + _TIE * abs(means.max()):
-                best, greatest, unchanged = trials[means.argmax()], means.max(), len(tried) > 1
-            if unchanged == n_planes or len(every) == 1:
-                break
-            trials = np.tile(best, (len(every) - 1, 1))
-            trials[:, plane] = np.delete(every, best[plane])
-        choices, first = np.unique(np.concatenate(tried), axis=0, return_index=True)
-        order = np.argsort(first)
-        found[at] = Scored(point, n_planes, np.hstack(tables)[:, first[order]], choices[order])
+    solved = [_SolvedBatch(make_fold(), batch, Record()) for make_fold in folds]
+    present = [
+        slice(None) if classes is None else np.isin(classes, each.fold.path.y) for each in solved
+    ]
+
+    def scores(at: int, choices: Index) -> Vector:
+        pairs = zip(solved, present, strict=True)
+        return np.array([each.scores(at, choices[:, planes]) for each, planes in pairs])
+
+    found = {at: _ascend(point, n_planes, partial(scores, at)) for at, point in batch.items()}
     return found, [each.record for each in solved]
+
+
+def _ascend(point: Point, n_planes: int, scores: Callable[[Index], Vector]) -> Scored:
+    """From the best shared setting, each plane in turn takes its best, until none gains."""
+    settings = range(len(point.own))
+    shared = [(each,) * n_planes for each in settings]
+    tried = dict(zip(shared, (first := scores(np.array(shared))).T, strict=True))
+    defined = ~np.isnan(first).all(axis=1)  # a fold with no score would stop every gain
+    defined |= ~defined.any()
+
+    def best_of(choices: list[tuple[int, ...]]) -> tuple[int, ...]:
+        """The first, of those that differ only by rounding."""
+        if new := [each for each in choices if each not in tried]:
+            tried.update(zip(new, scores(np.array(new)).T, strict=True))
+        table = np.array([tried[each][defined] for each in choices])
+        means = np.fmax(table.mean(axis=1), -np.inf)  # NaN is the least
+        return choices[np.isclose(means, means.max(), rtol=_TIE, atol=0).argmax()]
+
+    best, settled, plane = best_of(shared), 0, 0
+    while settled < n_planes:
+        others = [
+            (*best[:plane], each, *best[plane + 1 :]) for each in settings if each != best[plane]
+        ]
+        before, best = best, best_of([best, *others])
+        settled, plane = settled + 1 if best == before else 1, (plane + 1) % n_planes
+    return Scored(point, n_planes, np.column_stack(list(tried.values())), np.array(list(tried)))
 
 
 class _SolvedBatch:
@@ -232,7 +257,7 @@ class _SolvedBatch:
         if stored and choices.shape[1] in (1, stored.layout.n_planes):
             began, (distinct, inverse) = perf_counter(), np.unique(points, return_inverse=True)
             settings = choices + np.array([self.starts[at] for at in distinct])[inverse, None]
-            known = stored.known[settings].all(axis=1)
+            known = stored.can_mix(settings)
             rows = np.flatnonzero(known)
             settings = np.broadcast_to(settings[rows], (len(rows), stored.layout.n_planes))
             for part, outputs in stored.mixed(settings):

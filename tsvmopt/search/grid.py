@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -14,6 +14,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from tsvmopt.language.parameters import PerPlane
+from tsvmopt.language.rebinding import parameters_in
 
 MAX_SETTINGS = 1_000_000
 MAX_COMBINATIONS = 20_000_000
@@ -56,6 +57,14 @@ class Point(NamedTuple):
         values = {name: tuple(self.own[at][name] for at in choices) for name in self.own[0]}
         own = {name: PerPlane(each) if each[1:] else each[0] for name, each in values.items()}
         return {**self.shared, **own}
+
+
+class Path(NamedTuple):
+    """Settings that share their features and their trace."""
+
+    fixed: dict[str, Any]
+    free: list[str]
+    positions: list[int]
 
 
 def points_of(param_grid: Any) -> list[Point]:
@@ -122,9 +131,25 @@ def follows_paths(model: Any) -> bool:
 def path_parameters(estimator: Any) -> list[str]:
     """The parameters that leave the features and the trace as they are."""
     model = last_step(estimator)
-    if not follows_paths(model) or model.declaration.trace().derives_basis:
+    if not follows_paths(model):
         return []
-    return [prefix_of(estimator) + name for name in _symbols(estimator)]
+    in_basis = basis_parameters(model)
+    return [prefix_of(estimator) + name for name in _symbols(estimator) if name not in in_basis]
+
+
+def basis_parameters(model: Any) -> list[str]:
+    """Those that enter rows derived for a kernel's basis, which all the planes then share."""
+    declaration = model.declaration
+    traces = [declaration.trace(vars(model), side) for side in (-1, 1)]
+    derived = [rows for trace in traces for rows in trace.derived if rows.basis]
+    names = {name for rows in derived for name in parameters_in(rows)}
+    may_read_kernel = derived and declaration.draws
+    return sorted(names | {"gamma"} if may_read_kernel else names)
+
+
+def planes_are_classes(estimator: Any) -> bool:
+    """Whether `tv.per_plane` takes a value for each class."""
+    return getattr(last_step(estimator)._template.scheme, "values_by_class", False)
 
 
 def _symbols(estimator: Any) -> list[str]:
@@ -135,6 +160,28 @@ def _symbols(estimator: Any) -> list[str]:
 def configure(estimator: Any, params: Mapping[str, Any]) -> Any:
     """An unfitted copy of `estimator`, with copies of these parameters."""
     return clone(estimator).set_params(**clone(dict(params), safe=False))
+
+
+def check_names(estimator: Any, points: Sequence[Point]) -> None:
+    """Raise if the estimator lacks a parameter, which would otherwise count as a failed fit."""
+    for point in {(*each.shared, *each.own[0]): each for each in points}.values():
+        configure(estimator, {**point.shared, **point.own[0]})
+
+
+def on_one_path(make: Make, settings: Sequence[Mapping[str, Any]]) -> Iterator[Path]:
+    """The settings, in groups that differ only in `path_parameters`."""
+    usual = path_parameters(make({}))
+    for group in in_groups(settings, usual):
+        # The grid may replace a pipeline's last step, or reshape the declaration.
+        model = make(_without(settings[group[0]], usual))
+        free = [name for name in path_parameters(model) if name in usual]
+        for part in in_groups([settings[at] for at in group], free):
+            positions = [group[at] for at in part]
+            yield Path(_without(settings[positions[0]], free), free, positions)
+
+
+def _without(setting: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name, value in setting.items() if name not in names}
 
 
 def value_key(value: Any) -> Any:

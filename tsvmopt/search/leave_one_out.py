@@ -21,10 +21,10 @@ from tsvmopt.language.objective import DeclaredTerm, Objective
 from tsvmopt.language.operators import DataRows, Operator, Picks
 from tsvmopt.language.parameters import is_count, is_number
 from tsvmopt.language.scores import VALUE
-from tsvmopt.losses import Vector, catalogue
+from tsvmopt.losses import Vector
 from tsvmopt.rewrites.whitening import factorise_densely, whiten, with_factor
 from tsvmopt.runtime.memory import require
-from tsvmopt.search.grid import Make, follows_paths, in_groups, path_parameters
+from tsvmopt.search.grid import Make, follows_paths, on_one_path
 from tsvmopt.search.path import ParameterPath
 from tsvmopt.search.stored import StoredValues, store_values
 from tsvmopt.templates.classes.rules import BestPlane, ClassRule
@@ -46,7 +46,10 @@ def has_exact_leave_one_out(model: Any) -> bool:
     """Whether every term is a square, and nothing but a row's own terms depends on that row."""
     if not follows_paths(model):
         return False
-    scheme, fit = checked_parts(model)
+    try:
+        scheme, fit = checked_parts(model)
+    except (TypeError, ValueError):  # which each fold's fit will report
+        return False
     features, trace = fit.features, fit.trace()
     parts = list(trace.objective.walk())
     has_width = features.has_kernel and not callable(features.kernel)
@@ -61,7 +64,7 @@ def has_exact_leave_one_out(model: Any) -> bool:
         and len(trace.planes) == 1
         and not (trace.scaled or fit.declaration.further_blocks)
         and (Role.SIDE in scheme.roles or str(other_side.objective) == str(trace.objective))
-        and all(term.family.formula is catalogue.square for term in trace.objective.terms)
+        and all(term.is_square for term in trace.objective.terms)
         and all(type(part) in _ROW_BY_ROW for part in parts)
         and not any(getattr(part, "function", None) in _MIXING_ROWS for part in parts)
     )
@@ -80,7 +83,8 @@ class LeftOut:
         """`key` stands for the settings. `None` if this fold must be fitted."""
         if key not in self._stored:
             path = ParameterPath(self.X, self.y)
-            is_exact = all(has_exact_leave_one_out(make(each)) for each in _kinds(make, settings))
+            models = (make(each.fixed) for each in on_one_path(make, settings))
+            is_exact = all(map(has_exact_leave_one_out, models))
             found = store_values(make, path, self.X, settings, _changes) if is_exact else None
             self._stored[key] = found
         if (stored := self._stored[key]) is None:
@@ -94,14 +98,7 @@ class LeftOut:
             layout = layout._replace(rule=replace(rule, classes=replace(rule.classes, sizes=sizes)))
         is_finite = (np.abs(columns) < -LOWEST_SCORE).all(axis=(0, 2))
         known = stored.known & is_finite & ~stored.degenerate.any(axis=1)
-        return StoredValues(layout, known, columns, stored.degenerate)
-
-
-def _kinds(make: Make, settings: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """One setting for each set of features."""
-    free = path_parameters(make({}))
-    firsts = (settings[group[0]] for group in in_groups(settings, free))
-    return [{name: value for name, value in each.items() if name not in free} for each in firsts]
+        return replace(stored, layout=layout, known=known, columns=columns)
 
 
 def _changes(training: Training, part: Subproblem, fit: Fit, u: Vector) -> Vector:

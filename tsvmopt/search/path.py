@@ -14,7 +14,6 @@ from tsvmopt.language import Problem
 from tsvmopt.language.fingerprint import same
 from tsvmopt.language.parameters import values_for_plane
 from tsvmopt.language.rebinding import entering, parameters_in, rebound
-from tsvmopt.losses import catalogue
 from tsvmopt.rewrites.reuse import reusing
 from tsvmopt.search.grid import follows_paths, last_step, prefix_of, value_key
 from tsvmopt.solvers import Solution
@@ -170,12 +169,17 @@ class ParameterPath:
     def serves(self, model: Any) -> bool:
         """Whether it shares any work among fits of this model."""
         for_last = all(key.startswith(prefix_of(model)) for key in self.fit_params)
-        return follows_paths(last_step(model)) and for_last
+        # A subclass of Pipeline may resample the rows.
+        is_plain = type(model) is Pipeline or not isinstance(model, Pipeline)
+        return follows_paths(last_step(model)) and for_last and is_plain
 
     def count_planes(self, model: Any) -> int:
         """How many values `tv.per_plane` takes for this model on these data."""
-        path = self.after_head(model) if isinstance(model, Pipeline) else self
         scheme, fit = checked_parts(last_step(model))
+        if not self.serves(model):
+            fitted = last_step(self.fit(model))
+            return 1 + max(scheme.choices(Solved(fitted.solutions_, fitted.arrangement_)))
+        path = self.after_head(model) if isinstance(model, Pipeline) else self
         return next(scheme.posed(path.prepared(last_step(model), scheme, fit).training)).n_planes
 
     def prepared(self, model: Estimator, scheme: Scheme, fit: Fit) -> Prepared:
@@ -218,7 +222,7 @@ def path_order(model: Any, points: Sequence[Mapping[str, Any]]) -> list[int]:
     if not follows_paths(last):
         return list(range(len(points)))
     trace, specs = last.declaration.trace(), last.declaration.parameters
-    squares = [term for term in trace.objective.terms if term.family.formula is catalogue.square]
+    squares = [term for term in trace.objective.terms if term.is_square]
     in_squares = frozenset().union(*map(parameters_in, squares))
 
     def cost_order(key: str) -> tuple[Any, ...]:

@@ -15,6 +15,8 @@ from sklearn.utils.metaestimators import available_if
 from tsvmopt.losses import Vector
 from tsvmopt.search.stored import Outputs
 
+_MOST_KNOWN_BYTES = 1 << 26
+
 ManyScores = Callable[[Any, Any, Outputs], Vector | None]
 """From the true values, their weights and the outputs; `None` leaves them to the scorer."""
 
@@ -40,6 +42,8 @@ class Judge:
         if self.of_many and (found := self.of_many(self.truth, self.weight, outputs)) is not None:
             return found
         keys = self._keys(outputs)
+        if len(self._known) * (100 + len(keys[0])) > _MOST_KNOWN_BYTES:
+            self._known.clear()
         scores = [self._known.get(key) for key in keys]
         for index in [at for at, score in enumerate(scores) if score is None]:
             if (score := self._known.get(keys[index])) is None:

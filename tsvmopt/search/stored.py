@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from tsvmopt.language.subset import Index, chunks
 from tsvmopt.losses import Vector
-from tsvmopt.search.grid import Make, in_groups, last_step, path_parameters, prefix_of
+from tsvmopt.search.grid import Make, basis_parameters, last_step, on_one_path, prefix_of
 from tsvmopt.search.path import ParameterPath, ProblemPath, path_order
 from tsvmopt.solvers import Solution
 from tsvmopt.templates.estimator import checked_parts, planes_and_rule
@@ -46,6 +46,8 @@ class Evidence(NamedTuple):
     layout: Layout
     columns: Vector
     degenerate: np.ndarray
+    basis: str
+    """The values of the parameters that decide a derived basis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,22 +59,36 @@ class StoredValues:
     """By column of the rule's evidence, setting and row."""
     degenerate: np.ndarray
     """By setting and plane."""
+    bases: Index
+    """A number for each setting's derived basis."""
 
     @classmethod
     def of(cls, found: Mapping[int, Evidence], count: int) -> StoredValues | None:
         if not found:
             return None
-        layout, columns, degenerate = next(iter(found.values()))
+        layout, columns, degenerate, _ = next(iter(found.values()))
         stored = cls(
             layout,
             np.zeros(count, bool),
             np.zeros((columns.shape[1], count, len(columns))),
             np.zeros((count, len(degenerate)), bool),
+            np.zeros(count, np.intp),
         )
+        numbers: dict[str, int] = {}
         for index, each in found.items():
             stored.known[index], stored.degenerate[index] = True, each.degenerate
             stored.columns[:, index] = each.columns.T
+            stored.bases[index] = numbers.setdefault(each.basis, len(numbers))
         return stored
+
+    def can_mix(self, settings: Index) -> np.ndarray:
+        """Planes that derive different bases are fitted on their union, which no setting has."""
+        known = self.known[settings].all(axis=1)
+        return (
+            known & ~np.ptp(self.bases[settings], axis=1).astype(bool)
+            if self.bases.any()
+            else known
+        )
 
     def mixed(self, settings: Index) -> Iterator[tuple[Index, Outputs]]:
         """`settings` has a row for each combination, with the setting that each plane takes.
@@ -133,17 +149,18 @@ def store_values(
     An error is not raised here: the setting is left out, and fitting it alone will raise that.
     """
     found: dict[int, Evidence] = {}
-    estimator = make({})
-    free, prefix = path_parameters(estimator), prefix_of(estimator)
-    for group in in_groups(settings, free) if path.serves(estimator) else []:
+    for fixed, free, positions in on_one_path(make, settings):
+        if not path.serves(model := make(fixed)):
+            continue
+        prefix, group = prefix_of(model), [settings[at] for at in positions]
         with suppress(Exception), path.distances.in_use():
-            model = make({k: v for k, v in settings[group[0]].items() if k not in free})
-            group = [group[at] for at in path_order(model, [settings[at] for at in group])]
             declared = {
-                at: {k.removeprefix(prefix): v for k, v in settings[at].items() if k in free}
-                for at in group
+                positions[at]: {
+                    k.removeprefix(prefix): group[at][k] for k in group[at] if k in free
+                }
+                for at in path_order(model, group)
             }
-            found |= _evidence(model, path, X, declared, changes)
+            found |= dict(_evidence(model, path, X, declared, changes))
     return StoredValues.of(found, len(settings))
 
 
@@ -165,6 +182,7 @@ def _evidence(
     training = path.prepared(model, scheme, first).training
     features, labels = training.features, getattr(training.arrangement, "labels", None)
     rows = features.read(model, X)
+    basis = repr([vars(model)[name] for name in basis_parameters(model) if features.n_basis])
     samples = SampleInputs(features, lambda index: features.inputs(rows[index]))
     fits, seed = _checked_fits(first, declared), first.options.draw_seed()
     solutions, choices, left_out = [], [], []
@@ -183,7 +201,7 @@ def _evidence(
                 column += change(fits[each.setting], found.point)
             if (columns := each.rule.evidence(values, samples)) is not None:
                 layout = Layout(each.rule, samples, labels, np.array(choices), part.n_planes)
-                yield each.setting, Evidence(layout, columns, each.degenerate)
+                yield each.setting, Evidence(layout, columns, each.degenerate, basis)
 
 
 def _checked_fits(first: Fit, declared: Mapping[int, Mapping[str, Any]]) -> dict[int, Fit]:
