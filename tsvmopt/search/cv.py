@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from numbers import Real
@@ -24,7 +23,7 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.language.subset import Index
-from tsvmopt.search.folds import Fold, Record, Scored, score_grid
+from tsvmopt.search.folds import Fold, Record, Scored, count_planes, score_grid
 from tsvmopt.search.grid import (
     Point,
     check_names,
@@ -83,7 +82,7 @@ class PathSearchCV(GridSearchCV):
         n_planes = 1
         if by_plane:
             path = ParameterPath(X, y, **metadata.fit)
-            n_planes = _count_planes(path, self.estimator, points)
+            n_planes = count_planes(path, partial(configure, self.estimator), points)
             if not path.serves(self.estimator):
                 obstacle = "a subclass of Pipeline, or fit parameters for its earlier steps"
         if not obstacle:
@@ -193,14 +192,6 @@ def _listed(points: Sequence[Point], n_planes: int, obstacle: str) -> list[dict[
         for point in points
         for choices in np.ndindex(*[len(point.own)] * n_planes)
     ]
-
-
-def _count_planes(path: ParameterPath, estimator: Any, points: Sequence[Point]) -> int:
-    """At the first valid point, since the grid may set `multi_class` or a needed parameter."""
-    for point in points[:-1]:
-        with suppress(ValueError):
-            return path.count_planes(configure(estimator, point.shared))
-    return path.count_planes(configure(estimator, points[-1].shared))
 
 
 def _usual_score(estimator: Any) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, cycle
@@ -101,6 +101,14 @@ def _share(times: defaultdict[int, float], points: Collection[int], began: float
     each = (perf_counter() - began) / len(points)
     for at in points:
         times[at] += each
+
+
+def count_planes(path: ParameterPath, make: Make, points: Sequence[Point]) -> int:
+    """At the first valid point, since the grid may set `multi_class` or a needed parameter."""
+    for point in points[:-1]:
+        with suppress(ValueError):
+            return path.count_planes(make(point.shared))
+    return path.count_planes(make(points[-1].shared))
 
 
 def score_grid(

@@ -119,3 +119,10 @@ def test_a_solver_study_has_no_choice_to_make():
     case = {"model": "TBSVM", "data": "two_moons", "grid": {"c": tv.each_plane(VALUES)}}
     with pytest.raises(ValueError, match="searches nothing"):
         SolverStudy([case])
+
+
+def test_each_plane_is_searched_although_an_inner_fold_lacks_a_class():
+    X, y = MOONS
+    y = np.where(np.arange(len(y)) < 2, 2, y)  # one row of this class is for training
+    row = cell((X, y), "LSTSVM", {"c": tv.each_plane(VALUES)}, "accuracy")
+    assert row.plane_by_plane and np.isfinite(row.search).all()

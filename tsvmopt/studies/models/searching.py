@@ -55,10 +55,18 @@ class GridSearch:
             n_planes = 1
             if chooses_by_plane(self.points):
                 path = ParameterPath(whole.X, whole.y, **whole.keywords)
-                n_planes = path.count_planes(whole.model(self.estimator, {}))
+                n_planes = search.count_planes(
+                    path, partial(whole.model, self.estimator), self.points
+                )
             judged = [partial(self._judged, fold) for fold in folds]
             scored, records = search.score_grid(
-                self.estimator, self.points, judged, n_planes, n_jobs=1, shows_progress=False
+                self.estimator,
+                self.points,
+                judged,
+                n_planes,
+                shows_progress=False,
+                n_jobs=1,
+                y=whole.y,
             )
         self.failures += [each.first_failure for each in records if each.first_failure]
         return self.outcome(scored)
