@@ -21,7 +21,6 @@ from solvers.soak.transformations import Transformation, draw_transformation
 from tsvmopt.features import feature_map
 from tsvmopt.rewrites.gram_dual import gram_dual
 from tsvmopt.solvers import batches, subspace_growth
-from tsvmopt.solvers.gram import Gram
 from tsvmopt.solvers.subspace import suits_subspace
 
 GROUP = 20
@@ -135,7 +134,7 @@ class Trial:
         elif number % 4 == 1 and suits_subspace(self.problem):
             self.solver = tv.solvers.Subspace(tv.solvers.get_solver(self.solver))
         elif number % 4 == 3 and self.problem.convex and gram_dual(self.problem):
-            self.solver = Gram()
+            self.solver = "auto"  # which alone chooses the Gram dual
         self.options: dict[str, Any] = {"tol": TOL, "random_state": 0}
         if dice.chance(0.3):
             self.options["max_iter"] = dice.pick([1, 1, 2, 3, 5, 10, 30, 100])

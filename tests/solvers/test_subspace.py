@@ -316,6 +316,14 @@ def test_auto_gives_up_on_a_tiny_ridge_before_the_first_subspace_is_complete():
     assert partial_cholesky(kernel, 3.0, 300, patient=False).reached
 
 
+def test_planes_that_turn_to_the_stored_matrix_hold_one_factor_at_a_time(monkeypatch):
+    monkeypatch.setattr(subspace, "_RIDGE_FROM", 0)
+    X, target = sample(300)
+    model = tv.TWSVM(kernel="rbf", multi_class="ovr").fit(X, target > 0)
+    two, six = (np.argsort(target).argsort() % count for count in (2, 6))
+    assert peak_of(lambda: model.fit(X, six)) < 2 * peak_of(lambda: model.fit(X, two))
+
+
 def test_a_path_on_few_rows_turns_to_the_factor_that_its_points_share(monkeypatch):
     monkeypatch.setattr(subspace, "_RIDGE_FROM", 0)
     path = ParameterPath(*classes(700))
