@@ -107,8 +107,9 @@ class DeclaredTerm(Node):
             raise DeclarationError(f"in {self}, {error}") from None
 
     def number(self, quantity: Any, binding: Binding) -> float:
-        if isinstance(quantity, int | float):
-            return float(quantity)
+        plain = binding.params[quantity.name] if isinstance(quantity, Parameter) else quantity
+        if isinstance(plain, int | float):
+            return float(plain)
         with np.errstate(divide="ignore", invalid="ignore"):
             value = evaluate(quantity, binding)
         if not isinstance(value, float) and np.ndim(value):

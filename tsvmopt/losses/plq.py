@@ -35,6 +35,7 @@ class PLQ(SeparableLoss):
     ) -> None:
         self.table = _checked(LossTable(knots, pieces, domain))
         self.knots, self.pieces, self.domain = self.table
+        self._columns: Any = np.array(self.pieces).T.copy()
         self.knot_slopes = list(map(_slopes_around, self.knots, self.pieces, self.pieces[1:]))
         self.constrains = self.domain != (-inf, inf)
         self.kinked = self.constrains or any(before != after for before, after in self.knot_slopes)
@@ -196,10 +197,6 @@ class PLQ(SeparableLoss):
 
     def _intervals(self) -> list[tuple[float, float]]:
         return list(pairwise([self.domain[0], *self.knots, self.domain[1]]))
-
-    @cached_property
-    def _columns(self) -> Any:
-        return np.array(self.pieces).T.copy()
 
     def _least_at_knots(self) -> float:
         return float(self(np.array([np.clip(0.0, *self.domain), *self.knots])).min())

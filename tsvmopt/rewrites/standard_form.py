@@ -145,11 +145,12 @@ class StandardForm:
         curved, gradient = v[: self.n_curved], self.q + alpha @ self.A
         slope = curved + gradient[: self.n_curved]
         value += float(curved.dot(curved) / 2 + self.q.dot(v)) + self.constant
-        error = (abs(gap) + float(slope.dot(slope)) / 2) / max(abs(value), self._rounding)
+        scale = max(abs(value), self._rounding)
+        error = (abs(gap) + float(slope.dot(slope)) / 2) / scale
         if self.n_flat:
             imbalance, flat = np.abs(gradient[self.n_curved :]), np.abs(v[self.n_curved :])
             size = np.abs(alpha).sum() + np.abs(self.q[self.n_curved :]).max()
-            error += imbalance.max() * flat.sum() / max(abs(value), self._rounding)
+            error += imbalance.max() * flat.sum() / scale
             error += imbalance.max() / max(size, self._rounding)
         if violation is not None:
             reach = np.sqrt(self.row_squares * (v @ v)) + np.abs(self.c)

@@ -52,6 +52,8 @@ def run_on_form(
         info = {"finish_steps": steps, "finish_time": perf_counter() - began}
         if not ours:
             info["gap_before_finish"] = before
+        if iterate is run.iterate:
+            return run, info
         claimed = "converged" if ours and error <= target < before else run.claimed
         return run._replace(iterate=iterate, claimed=claimed), info
 
