@@ -2,8 +2,13 @@
 
 import lazy_loader
 
-from tsvmopt.runtime.interruption import uninterrupted as _uninterrupted
-
 # The public names are listed in __init__.pyi, and each is imported when it is first used.
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__getattr__ = _uninterrupted()(_load)
+
+
+def __getattr__(name: str) -> object:
+    from tsvmopt.runtime.interruption import uninterrupted
+
+    with uninterrupted():
+        value = globals()[name] = _load(name)
+    return value

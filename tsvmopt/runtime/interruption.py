@@ -1,15 +1,10 @@
 """Defer Ctrl-C during imports, and protect Python's signal handler from outside solvers."""
 
-from __future__ import annotations
-
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock, current_thread, main_thread
-
-TYPE_CHECKING = False  # typing would add a third to the time of `import tsvmopt`
-if TYPE_CHECKING:
-    from typing import NoReturn
+from typing import NoReturn
 
 ctrl_c_handler_lock = Lock()
 """Hold this around a library that installs its own Ctrl-C handler while it runs.

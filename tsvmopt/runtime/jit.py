@@ -13,7 +13,7 @@ with uninterrupted():
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
-def compiled(loop: Loop, **options: bool) -> Loop:
+def compiled(loop: Loop, **options: Any) -> Loop:
     # Reordering sums lets them vectorise. The rest of fastmath is unsafe with infinite bounds.
     fastmath = {"reassoc", "contract"}
     dispatcher: Any = njit(nogil=True, fastmath=fastmath, error_model="numpy", **options)(loop)
