@@ -16,6 +16,7 @@ from tests.solvers.test_wide_data import peak_of
 from tsvmopt.certificate.kernel_stationarity import certify_stationary_without_matrix
 from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.kernel_rows import with_stored_kernel
+from tsvmopt.rewrites import gram_dual
 from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.rewrites.kernel_form import kernel_form
 from tsvmopt.rewrites.subspace import partial_cholesky
@@ -292,11 +293,19 @@ def test_auto_fits_many_rows_in_less_than_the_matrix():
     assert model.score(X, y) > 0.75
 
 
-def test_auto_stores_the_matrix_for_a_tiny_ridge_only_if_that_fits(monkeypatch):
+@pytest.fixture(params=["gram", "smo"])
+def stored_solver(request, monkeypatch):
+    """`auto` tries a subspace on any number of rows, and then turns to this solver."""
     monkeypatch.setattr(subspace, "_RIDGE_FROM", 0)
+    if request.param != "gram":
+        monkeypatch.setattr(gram_dual, "MOST_ROWS", 0)
+    return request.param
+
+
+def test_auto_stores_the_matrix_for_a_tiny_ridge_only_if_that_fits(stored_solver):
     X, y = classes(300)
     roomy = tv.TWSVM(kernel="rbf").fit(X, y).solutions_[0]
-    assert (roomy.status, roomy.solver) == ("optimal", "smo")
+    assert (roomy.status, roomy.solver) == ("optimal", stored_solver)
 
     def refuse():
         raise memory.TooLarge
@@ -316,17 +325,15 @@ def test_auto_gives_up_on_a_tiny_ridge_before_the_first_subspace_is_complete():
     assert partial_cholesky(kernel, 3.0, 300, patient=False).reached
 
 
-def test_planes_that_turn_to_the_stored_matrix_hold_one_factor_at_a_time(monkeypatch):
-    monkeypatch.setattr(subspace, "_RIDGE_FROM", 0)
+def test_planes_that_turn_to_the_stored_matrix_hold_one_factor_at_a_time(stored_solver):
     X, target = sample(300)
     model = tv.TWSVM(kernel="rbf", multi_class="ovr").fit(X, target > 0)
     two, six = (np.argsort(target).argsort() % count for count in (2, 6))
     assert peak_of(lambda: model.fit(X, six)) < 2 * peak_of(lambda: model.fit(X, two))
 
 
-def test_a_path_on_few_rows_turns_to_the_factor_that_its_points_share(monkeypatch):
-    monkeypatch.setattr(subspace, "_RIDGE_FROM", 0)
+def test_a_path_on_few_rows_turns_to_the_factor_that_its_points_share(stored_solver):
     path = ParameterPath(*classes(700))
     fits = [path.fit(tv.TBSVM(kernel="rbf", gamma=0.02, c=c)) for c in (0.5, 1.0)]
-    assert [each.solutions_[0].solver for each in fits] == ["subspace:smo", "smo"]
+    assert [each.solutions_[0].solver for each in fits] == ["subspace:smo", stored_solver]
     assert fits[1].solutions_[0].status == "optimal"

@@ -21,7 +21,7 @@ from tsvmopt.losses import Vector
 from tsvmopt.rewrites.kernel_dual import KernelDual, kernel_dual
 from tsvmopt.rewrites.kernel_form import kernel_form
 
-MOST_ROWS = 2000
+MOST_ROWS = 3000
 _NO_SUBNORMALS = 1e-15  # added to the kernel's values, as a share of the first
 
 _grams: WeakKeyDictionary[KernelMatrix, dict[type, Vector]] = WeakKeyDictionary()

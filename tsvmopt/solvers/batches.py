@@ -136,7 +136,7 @@ class Descent:
             newton_steps(self._hessian(batch), slope, a, lower, upper, self.free_intercept)
         return self._move(batch, a, slope)
 
-    def _solve_by_active_sets(self, free: Vector) -> bool:
+    def _solve_by_active_sets(self, free: np.ndarray) -> bool:
         """Primal-dual active-set steps, for when the free coefficients do not fit in a batch.
 
         Each step minimises over all of them, fixes those that leave the box, and frees the
@@ -162,11 +162,11 @@ class Descent:
             slope, outside = self._slopes_at(a), (a < lower) | (a > upper)
             violates = ~free & np.where(slope > intercept, a < upper, a > lower)
             violates &= 2 * count < _ACTIVE_SET_STEPS
-            if (n_wrong := np.count_nonzero(outside | violates)) > most_wrong:  # it diverges
+            if (n_wrong := int((outside | violates).sum())) > most_wrong:  # it diverges
                 return False
             if not n_wrong:
                 gain = (a - self.a) @ (slope + self.slope - 2 * intercept)
-                return gain > 0 and self._move(np.arange(len(a)), a, slope)
+                return bool(gain > 0) and self._move(np.arange(len(a)), a, slope)
             a, free = a.clip(lower, upper), (free & ~outside) | violates
             slope, most_wrong = self._slopes_at(a), n_wrong + len(index) // 50 + 5
         return False

@@ -21,6 +21,7 @@ from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.rewrites.kernel_form import KernelForm, kernel_form
 from tsvmopt.runtime.progress import progress
 from tsvmopt.runtime.threads import borrowed_threads, in_threads
+from tsvmopt.solvers.gram import Gram
 from tsvmopt.solvers.settings import Settings
 from tsvmopt.solvers.solution import Solution, failure
 from tsvmopt.solvers.subspace_growth import Growth, SubspaceRound
@@ -94,14 +95,22 @@ class Subspace(RewritingSolver):
                 show(f"round {len(growth.rounds)}, rank {last.rank}, gap {last.gap:.0e}")
                 if settings.verbose:
                     print(last)
+        found = [search.solution or self._instead(search, len(searches)) for search in searches]
         info = {"subspace_rounds": [each._asdict() for each in growth.rounds]}
         solve_time = perf_counter() - began - setup_time
         times: dict[str, Any] = {
             "setup_time": setup_time / len(problems),
             "solve_time": solve_time / len(problems),
         }
-        found = (s.solution or failure(s.problem, self.name, _GAVE_UP) for s in searches)
         return [replace(each, info=each.info | info, **times) for each in found]
+
+    def _instead(self, search: Search, n_searches: int) -> Solution:
+        """For a search that was never worth starting. After a failure, `tv.solve` stores `K`."""
+        # A path shares its factor through the cache, but a fit's planes must not all keep theirs.
+        problem = search.problem.with_new_cache() if n_searches > 1 else search.problem
+        if Gram().refusal(problem):
+            return failure(problem, self.name, _GAVE_UP)
+        return Gram().solve(problem, search.settings)
 
 
 def _round(searches: list[Search], growth: Growth) -> list[Search]:

@@ -74,10 +74,8 @@ class Growth:
         start = searches[0].settings.start
         if self.may_give_up and start is not None and not self.rkhs and self.n_rows < _PATHS_FROM:
             return False
-        most, curvature = (
-            self._most_at_first(),
-            min(_negligible_curvature(s.form) for s in searches),
-        )
+        most = self._most_at_first()
+        curvature = min(_negligible_curvature(search.form) for search in searches)
         eigenvalue = curvature if self.rkhs else curvature**0.5
         factor = partial_cholesky(self.kernel, eigenvalue, most, patient=not self.may_give_up)
         if self.may_give_up and not factor.reached:
@@ -87,10 +85,8 @@ class Growth:
         else:
             Q = factor.orthonormal_span()
             del factor  # the product is where memory peaks
-            single = curvature >= _SINGLE_FROM_CURVATURE and not any(
-                s.needs_double for s in searches
-            )
-            self.basis = RidgeBasis.of(self.kernel, Q, single)
+            double = curvature < _SINGLE_FROM_CURVATURE or any(s.needs_double for s in searches)
+            self.basis = RidgeBasis.of(self.kernel, Q, single=not double)
         if start is not None:
             planes = np.column_stack([start[w] for w in searches[0].form.planes])
             self.basis = self.basis.grown(self.basis.outside(planes), np.zeros(0, dtype=np.intp))
