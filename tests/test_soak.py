@@ -42,6 +42,7 @@ def test_a_problem_that_never_ends_counts_against_auto(monkeypatch):
         pytest.param(5, 3793, id="terms in units 1e8 apart"),
         pytest.param(6, 947, id="columns a few hundred spreads from zero"),
         pytest.param(6, 3101, id="a nonconvex loss on shifted columns"),
+        pytest.param(72, 1063, id="nearly zero features beside a free intercept"),
     ],
 )
 def test_auto_certifies_the_hard_kinds(seed, number):

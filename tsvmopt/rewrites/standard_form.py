@@ -27,6 +27,7 @@ from tsvmopt.rewrites.units import Units
 from tsvmopt.rewrites.whitening import Whitening, whiten
 
 _ROUNDING = 1e-14
+_SHORT_ROWS = 1e-6
 _OUT_OF_REACH = 1e3
 """In typical offsets: further than a plane is likely to move."""
 # A penalised variable this near its kink, relative to its row and the point, is on it.
@@ -349,7 +350,12 @@ def _objective_scale(A: Matrix, n_curved: int, segments: list[Segment]) -> float
         return 1.0
     sample = A[:: 1 + A.shape[0] // 500, :n_curved]
     entries = sample.ravel() if isinstance(sample, np.ndarray) else sample.tocsr().data
-    return float(entries.dot(entries)) / sample.shape[0] or _flat_scale(segments)
+    scale = float(entries.dot(entries)) / sample.shape[0]
+    if scale > _SHORT_ROWS or (scale and A.shape[1] == n_curved):
+        return scale
+    # Features that are nearly zero, as from a narrow kernel, leave the fit to the flat variables.
+    flat = _flat_scale(segments)
+    return scale if scale > _SHORT_ROWS**2 * flat else flat
 
 
 def _flat_scale(segments: list[Segment]) -> float:
