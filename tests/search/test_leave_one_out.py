@@ -64,6 +64,8 @@ def test_one_fit_gives_the_values_of_a_fit_without_each_row(model, classes, monk
         tv.LSTSVM(class_weight="balanced"),
         tv.LSTSVM(rule="distance"),
         tv.LSTSVM(kernel="rbf", gamma=1.0, landmarks=5),
+        tv.LSTSVM(kernel="rbf", gamma=1.0, landmarks="all"),
+        tv.LSTSVM(class_weight={0: 0.0}),
     ],
 )
 def test_a_model_that_learns_more_from_a_row_is_fitted_on_every_fold(model):

@@ -246,10 +246,10 @@ def _best_results(scored: Sequence[Scored], records: Sequence[Record]) -> dict[s
     params = [each.params(at) for each, at in zip(scored, best, strict=True)]
     scores = np.column_stack([each.scores[:, at] for each, at in zip(scored, best, strict=True)])
     results = _results(params, scores)
-    for name in "fit_time", "score_time":
-        times = np.array(
-            [[vars(each)[f"{name}s"][at] for at in range(len(best))] for each in records]
-        )
+    fit_times = [each.fit_times for each in records]
+    score_times = [each.score_times for each in records]
+    for name, by_fold in ("fit_time", fit_times), ("score_time", score_times):
+        times = np.array([[each[at] for at in range(len(best))] for each in by_fold])
         results |= {f"mean_{name}": times.mean(axis=0), f"std_{name}": times.std(axis=0)}
     return results
 

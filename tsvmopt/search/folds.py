@@ -144,11 +144,12 @@ def score_grid(
 
         counts = [len(point.own) ** n_planes for point in points]
         require(8 * (len(folds) + 2) * sum(counts), f"a table of {sum(counts):,} combinations")
-        tables, done = [np.empty((len(folds), count)) for count in counts], [0]
+        tables, done = [np.empty((len(folds), count)) for count in counts], 0
 
         def report(count: int) -> None:
-            done[0] += count
-            show(f"{done[0] / (len(folds) * len(points)):.0%}")
+            nonlocal done
+            done += count
+            show(f"{done / (len(folds) * len(points)):.0%}")
 
         here = report if effective_n_jobs(n_jobs) == 1 else None
         tasks = (delayed(_on_fold)(batches, fold, n_planes, here) for fold in folds)

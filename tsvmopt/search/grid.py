@@ -59,7 +59,7 @@ class Point(NamedTuple):
         return {**self.shared, **own}
 
 
-class Path(NamedTuple):
+class PathGroup(NamedTuple):
     """Settings that share their features and their trace."""
 
     fixed: dict[str, Any]
@@ -168,7 +168,7 @@ def check_names(estimator: Any, points: Sequence[Point]) -> None:
         configure(estimator, {**point.shared, **point.own[0]})
 
 
-def on_one_path(make: Make, settings: Sequence[Mapping[str, Any]]) -> Iterator[Path]:
+def on_one_path(make: Make, settings: Sequence[Mapping[str, Any]]) -> Iterator[PathGroup]:
     """The settings, in groups that differ only in `path_parameters`."""
     usual = path_parameters(make({}))
     for group in in_groups(settings, usual):
@@ -177,7 +177,7 @@ def on_one_path(make: Make, settings: Sequence[Mapping[str, Any]]) -> Iterator[P
         free = [name for name in path_parameters(model) if name in usual]
         for part in in_groups([settings[at] for at in group], free):
             positions = [group[at] for at in part]
-            yield Path(_without(settings[positions[0]], free), free, positions)
+            yield PathGroup(_without(settings[positions[0]], free), free, positions)
 
 
 def _without(setting: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:

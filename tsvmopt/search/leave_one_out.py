@@ -15,6 +15,8 @@ from typing import Any, cast
 import numpy as np
 
 from tsvmopt.features import RowFeatures
+from tsvmopt.features.feature_map import is_all
+from tsvmopt.features.kernels import PRECOMPUTED
 from tsvmopt.language import Problem, Role, affine, planes, values
 from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.language.objective import DeclaredTerm, Objective
@@ -52,14 +54,16 @@ def has_exact_leave_one_out(model: Any) -> bool:
         return False
     features, trace = fit.features, fit.trace()
     parts = list(trace.objective.walk())
-    has_width = features.has_kernel and not callable(features.kernel)
+    has_width = features.kernel not in ("linear", PRECOMPUTED) and not callable(features.kernel)
+    class_weight = scheme.parameters().get("class_weight") or {}
     by_formula = issubclass(scheme.rule_class(fit.rule), BestPlane)
     other_side = fit.declaration.trace(fit.params, side=1)
     return (
         type(features) is RowFeatures
-        and not (features.standardize or is_count(features.landmarks))
+        and not (features.standardize or is_count(features.landmarks) or is_all(features.landmarks))
         and (not has_width or is_number(features.gamma) or features.gamma == "auto")
-        and scheme.parameters().get("class_weight") != "balanced"
+        and class_weight != "balanced"
+        and all(class_weight.values())  # a row with no weight is not among the fit's rows
         and not (by_formula and formula_of(fit.rule).leaves - {VALUE})
         and len(trace.planes) == 1
         and not (trace.scaled or fit.declaration.further_blocks)

@@ -83,12 +83,8 @@ class StoredValues:
 
     def can_mix(self, settings: Index) -> np.ndarray:
         """Planes that derive different bases are fitted on their union, which no setting has."""
-        known = self.known[settings].all(axis=1)
-        return (
-            known & ~np.ptp(self.bases[settings], axis=1).astype(bool)
-            if self.bases.any()
-            else known
-        )
+        bases = self.bases[settings]
+        return np.all(self.known[settings] & (bases == bases[:, :1]), axis=1)
 
     def mixed(self, settings: Index) -> Iterator[tuple[Index, Outputs]]:
         """`settings` has a row for each combination, with the setting that each plane takes.

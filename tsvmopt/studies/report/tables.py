@@ -14,6 +14,7 @@ import pandas as pd
 from tsvmopt.io.writing import csv_text
 
 _NUMBER = re.compile(r"-?[\d.]+(e\S+)?($| ±)")
+_DECIMAL = re.compile(r"\d+\.\d+(e[-+]\d+)?")
 _LATEX = str.maketrans(
     {char: "\\" + char for char in "&%$#_{}"}
     # After a row's closing \\, LaTeX would read these as its options.
@@ -113,6 +114,8 @@ class Table:
 
 def label(value: Any) -> str:
     """A parameter's value, briefly. A power of 2 that four digits would round is written as one."""
+    if (text := str(value)).startswith("per_plane("):  # a store keeps it as text
+        return _DECIMAL.sub(lambda found: label(float(found[0])), text)
     if not isinstance(value, float):
         return getattr(value, "__name__", str(value))
     mantissa, exponent = math.frexp(value)
