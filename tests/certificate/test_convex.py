@@ -144,3 +144,16 @@ def test_huge_multipliers_that_cancel_hide_no_gradient(size, linear):
     assert tv.solve(problem).objective < problem.objective(np.zeros(3)) - 1
     huge = {"low": np.array([size]), "high": np.array([size])}
     assert tv.certify(problem, np.zeros(3), huge).error > 1e-6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_huge_columns_that_nearly_coincide_are_not_taken_for_equal(seed):
+    """The second column differs from the first by the class, in its 14th digit."""
+    rng, y = np.random.default_rng(seed), np.arange(20) % 2
+    common = 1e14 * (1 + rng.random(20))
+    problem = tv.TBSVM(ridge=1e-3).problems(np.column_stack([common, common + 2 * y]), y)[0]
+    known = problem.objective(np.array([0.5, -0.5, 0.0]))
+    solution = tv.solve(problem)
+    assert known < 0.1
+    assert solution.dual_objective <= known
+    assert solution.status != "optimal" or solution.objective <= known

@@ -27,7 +27,13 @@ from tsvmopt.certificate.scales import (
     vanishes,
     violations,
 )
-from tsvmopt.certificate.tolerances import BALANCED, CANCELLING, SOLVE_ROUNDING, ZERO_OBJECTIVE
+from tsvmopt.certificate.tolerances import (
+    BALANCED,
+    CANCELLING,
+    DOT_ROUNDING,
+    SOLVE_ROUNDING,
+    ZERO_OBJECTIVE,
+)
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.subset import Index, select
 from tsvmopt.losses import Vector
@@ -91,7 +97,10 @@ def _measure(problem: Problem, u: Vector, multipliers: Mapping[str, Vector]) -> 
     if repaired is not None:
         # The gap is summed from its non-negative parts, so that no large values cancel.
         slackness = sum(_slackness(term, y[term], r[term], near.get(term)) for term in repaired)
-        gap = slackness + _imbalance_cost(whitening, u, sum(gradients[1:], gradients[0]))
+        gradient = sum(gradients[1:], gradients[0])
+        gap = (
+            slackness + _imbalance_cost(whitening, u, gradient) + _lost_cost(whitening, y, gradient)
+        )
         gap = gap if isfinite(gap) else inf
         complementarity, dual_feasibility = relative(abs(slackness), scale), _moved(given, y)
     if gap > above_level and _never_negative(problem):
@@ -121,6 +130,21 @@ def _imbalance_cost(whitening: Whitening, u: Vector, gradient: Vector) -> float:
     curved, flat = whitened[: whitening.n_curved], whitened[whitening.n_curved :]
     of_flat = float(flat @ (u[whitening.flat] / whitening.flat_scale)) if len(flat) else 0.0
     return float(curved.dot(curved)) / 2 + abs(of_flat)
+
+
+def _lost_cost(whitening: Whitening, y: dict[Term, Vector], gradient: Vector) -> float:
+    """What the variables that the factor dropped could gain, if only their ridge held them.
+
+    Huge columns can differ by less than the numerical rank shows, and still by more than rounding.
+    """
+    factor = whitening.factor
+    if factor.coupling is None or not factor.lost_ridge.any():
+        return 0.0
+    sizes = np.sum([np.sqrt(t.rows.column_squares()) * length(y[t]) for t in y], axis=0)
+    slopes = gradient[factor.dependent] + gradient[factor.columns] @ factor.coupling
+    noise = DOT_ROUNDING * (sizes[factor.dependent] + sizes[factor.columns] @ abs(factor.coupling))
+    held = factor.lost_ridge > 0
+    return float(np.sum((np.abs(slopes) - noise).clip(0)[held] ** 2 / factor.lost_ridge[held])) / 2
 
 
 def _moved(given: dict[Term, Vector], y: dict[Term, Vector]) -> float:

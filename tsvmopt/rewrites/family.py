@@ -150,6 +150,8 @@ def _with_spectrum(
     whitening = whiten(lightest.with_terms(terms).with_new_cache())
     if loose and whitening.n_curved < lightest.size:  # only a loose square reaches some variable
         return
+    if whitening.factor.lost_ridge.any():  # which only the full certificate accounts for
+        return
     gathered = frozenset(
         at for at, term in enumerate(lightest.terms) if term in whitening.factor.gathered
     )

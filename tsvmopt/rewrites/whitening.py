@@ -49,6 +49,8 @@ class HessianFactor:
     """Variables that the gathered terms reach, but cannot tell from the curved ones."""
     coupling: Vector | None = None
     """How the curved variables must move to undo a unit step in each dependent one."""
+    lost_ridge: Vector = field(default_factory=lambda: np.zeros(0))
+    """The ridge of each dependent variable, which is too small to show beside its column."""
     solved: WeakKeyDictionary[Operator, Matrix] = field(default_factory=WeakKeyDictionary)
 
     @property
@@ -296,7 +298,8 @@ def _factorise_by_qr(squares: tuple[Term, ...], ridge: Vector) -> HessianFactor:
     R = R[:rank] * scale[order]
     square, rest = np.asfortranarray(R[:, :rank]), R[:, rank:]
     coupling = -linalg.solve_triangular(square, rest) if rest.size else None
-    return HessianFactor(squares, columns[order[:rank]], square, columns[order[rank:]], coupling)
+    curved, dependent = np.split(columns[order], [rank])
+    return HessianFactor(squares, curved, square, dependent, coupling, ridge[dependent])
 
 
 def _column_lengths(terms: list[Term], size: int) -> Vector:
