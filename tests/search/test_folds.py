@@ -218,3 +218,10 @@ def test_weights_may_be_routed_through_a_pipeline():
         found = tv.PathSearchCV(make_pipeline(*steps), grid, **options).fit(X, y, **weights)
         scores = cross_val_score(found.best_estimator_, X, y, params=weights, **options)
     assert found.best_score_ == pytest.approx(scores.mean())
+
+
+def test_two_functions_with_one_problem_share_its_solves(monkeypatch, no_model_is_fitted):
+    calls, solve_all = [], ProblemPath.solve_all
+    monkeypatch.setattr(ProblemPath, "solve_all", lambda *a: calls.append(1) or solve_all(*a))
+    check(tv.HEpsilonTSVR(), {}, {"c": C[:2]}, y=TARGET)
+    assert len(calls) == 2

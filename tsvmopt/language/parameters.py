@@ -83,8 +83,11 @@ def per_plane(*values: float) -> PerPlane:
     return PerPlane(values)
 
 
+_NUMBERS = float, int, Real  # the test of an abstract class is slow
+
+
 def is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def is_count(value: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector
-from tsvmopt.runtime.jit import compiled
+from tsvmopt.runtime.jit import allocation_free, compiled
 
 _LEAST_PIVOT = 1e-13  # of the diagonal; a dependent member takes a long step, and hits a bound
 _ROUNDING = 1e-15
@@ -16,20 +16,20 @@ _BALANCED = 1e-14
 _MOST_ROUNDS = 300
 
 
-@compiled
+@allocation_free
 def _subtract(x: Vector, factor: float, row: Vector) -> None:
     for k in range(len(x)):
         x[k] -= factor * row[k]
 
 
-@compiled
+@allocation_free
 def _solve_transposed(R: Vector, x: Vector) -> None:
     for k in range(len(x)):
         x[k] /= R[k, k]
         _subtract(x[k + 1 :], x[k], R[k, k + 1 : len(x)])
 
 
-@compiled
+@allocation_free
 def _solve(R: Vector, x: Vector) -> None:
     for k in range(len(x) - 1, -1, -1):
         row, known, total = R[k, k + 1 : len(x)], x[k + 1 :], 0.0
@@ -51,7 +51,7 @@ def _admit(R: Vector, members: Index, count: int, row: Vector, diagonal: float) 
     R[count, count] = np.sqrt(max(pivot, _LEAST_PIVOT * diagonal, 1e-300))
 
 
-@compiled
+@allocation_free
 def _expel(R: Vector, members: Index, count: int, position: int) -> None:
     """Delete a column of `R`, and restore the triangle by rotations."""
     for k in range(position + 1):
