@@ -106,6 +106,15 @@ def test_a_search_sees_a_sample_of_many_rows_and_the_final_fit_all():
     assert max(map(len, calls[:-2])) <= 51 and [*map(len, calls[-2:])] == [2500, 2500]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_fold_with_no_score_is_left_out_quietly():
+    def score(model, X, y):
+        return model.c if len(y) > 10 else np.nan
+
+    folds = [(np.arange(10, 60), np.arange(10)), (np.arange(30), np.arange(30, 60))]
+    assert tv.Tuned(tv.SVM(), scoring=score, cv=folds, budget=3).fit(X, y).best_params_ == {"c": 8}
+
+
 def test_groups_stay_together():
     groups = np.arange(60) % 2
     rows = np.c_[X, groups]

@@ -34,3 +34,10 @@ def test_a_bad_or_failed_point_between_good_ones_is_not_chosen():
 @pytest.mark.parametrize("default", [(3, 4), (0, 8), (1, 2)])
 def test_a_parameter_that_changes_nothing_keeps_its_default(n_folds, default):
     assert choose(np.full((n_folds, 7, 9), 0.8), default) == default
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_solvers_noise_does_not_break_a_tie(seed):
+    scores = np.tile([0.1, 0.4, 0.8, 0.9, 0.93, 0.93, 0.93, 0.93, 0.93], (2, 1))
+    noise = np.random.default_rng(seed).normal(0, 1e-9, scores.shape)
+    assert choose(scores + noise, [4]) == choose(scores, [4])

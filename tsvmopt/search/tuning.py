@@ -130,7 +130,7 @@ class Tuned(PathSearchCV):
         if self.refit:
             best = configure(self.estimator, self.best_params_)
             self.best_estimator_ = best.fit(X, y, **metadata.fit)
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
         return self
@@ -184,6 +184,7 @@ class Tuned(PathSearchCV):
             # The far corners of the grid were not the user's choice. The final fit still warns.
             for category in (DegeneratePlaneWarning, ConvergenceWarning, FitFailedWarning):
                 warnings.simplefilter("ignore", category)
+            warnings.filterwarnings("ignore", "One or more of the test scores are non-finite")
             results = search.fit(X, y, **params).cv_results_
         scores = np.array([results[f"split{fold}_test_score"] for fold in range(len(folds))])
         # A fold on which no point has a score, as for the AUC of a single class, is left out.

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from tsvmopt.features import FeatureMap
 from tsvmopt.features.kernels import resolve_gamma
-from tsvmopt.language import Problem
+from tsvmopt.language import Problem, Trace
 from tsvmopt.language.affine import Scaled, Shifted
 from tsvmopt.language.binding import Binding
 from tsvmopt.language.objective import LINEAR, DeclaredTerm
@@ -69,9 +69,9 @@ class Axis:
     def _multiples(self) -> np.ndarray:
         low, high = self.range.low, self.range.high
         if high - low <= _NARROW * max(abs(self.default), 1) and self.unit == 1:
-            values, step = np.linspace(low, high, self.count, retstep=True)
-            values[0] += step / 4 * (not self.range.includes_low)
-            values[-1] -= step / 4 * (not self.range.includes_high)
+            values, gap = np.linspace(low, high, self.count, retstep=True)
+            values[0] += gap / 4 * (not self.range.includes_low)
+            values[-1] -= gap / 4 * (not self.range.includes_high)
             values[np.abs(values - self.default).argmin()] = self.default
             return values
         below, above = self.span
@@ -145,7 +145,7 @@ class Probe(NamedTuple):
 
     def for_more_rows(self, chosen: dict[str, Any], growth: float) -> dict[str, Any]:
         """The values for `growth` times as many rows, which changes those with a `Scale`."""
-        blocks, moved = self.problem.source[1].blocks, {}
+        blocks, moved = self._source[1].blocks, {}
         for spec in self.model.declaration.parameters.values():
             if spec.scale and (name := self.prefix + spec.name) in chosen:
                 here = spec.scale.at(lambda block: blocks[block].weights.sum())
@@ -156,6 +156,11 @@ class Probe(NamedTuple):
                 ):
                     moved[name] = value
         return chosen | moved
+
+    @property
+    def _source(self) -> tuple[Trace, Binding]:
+        assert self.problem.source is not None
+        return self.problem.source
 
     def _width(self) -> Iterator[Axis]:
         maps = getattr(self.training.features, "maps", ())[: self.training.features.n_views]
@@ -177,7 +182,7 @@ class Probe(NamedTuple):
         return float(np.sqrt(np.var(np.asarray(self.training.rows.target), axis=0).mean())) or 1.0
 
     def _declared(self) -> Iterator[Axis]:
-        trace, binding = self.problem.source
+        trace, binding = self._source
         objective = trace.objective
         terms = [*objective.terms, *getattr(objective, "denominator", objective).terms]
         has_target = any(isinstance(part, Target) for part in objective.walk())

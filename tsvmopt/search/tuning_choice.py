@@ -11,6 +11,7 @@ from tsvmopt.losses import Vector
 
 _NEAR_TIE = 2.0  # standard errors
 _STEP_COST = 0.02  # standard errors, for each squared step from the default
+_SOLVER_NOISE = 1e-6  # of a score; two solves of one problem may differ by this
 _LEADERS = 0.1  # the share of the points on which the standard error is measured
 
 
@@ -34,10 +35,10 @@ def choose(scores: Vector, default: Sequence[int]) -> tuple[int, ...]:
 
 def _standard_error(scores: Vector, means: Vector) -> float:
     """Of a leading point's mean, apart from what an easy or a hard fold does to every point."""
-    rounding = 1e-12 * abs(means.max()) or 1e-300
+    least = _SOLVER_NOISE * abs(means.max()) or 1e-300
     count = min(max(round(_LEADERS * means.size), 3), np.isfinite(means).sum())
     best, *others = np.argsort(-means, axis=None, kind="stable")[:count]
     if len(scores) == 1 or not others:
-        return rounding
+        return least
     variances = (scores[:, others] - scores[:, [best]]).var(axis=0, ddof=1) / 2
-    return max(float(np.sqrt(np.median(variances) / len(scores))), rounding)
+    return max(float(np.sqrt(np.median(variances) / len(scores))), least)
