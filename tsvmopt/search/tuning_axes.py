@@ -145,7 +145,7 @@ class Probe(NamedTuple):
 
     def for_more_rows(self, chosen: dict[str, Any], growth: float) -> dict[str, Any]:
         """The values for `growth` times as many rows, which changes those with a `Scale`."""
-        blocks, moved = self._source[1].blocks, {}
+        blocks, moved = self._traced[1].blocks, {}
         for spec in self.model.declaration.parameters.values():
             if spec.scale and (name := self.prefix + spec.name) in chosen:
                 here = spec.scale.at(lambda block: blocks[block].weights.sum())
@@ -158,7 +158,7 @@ class Probe(NamedTuple):
         return chosen | moved
 
     @property
-    def _source(self) -> tuple[Trace, Binding]:
+    def _traced(self) -> tuple[Trace, Binding]:
         assert self.problem.source is not None
         return self.problem.source
 
@@ -182,7 +182,7 @@ class Probe(NamedTuple):
         return float(np.sqrt(np.var(np.asarray(self.training.rows.target), axis=0).mean())) or 1.0
 
     def _declared(self) -> Iterator[Axis]:
-        trace, binding = self._source
+        trace, binding = self._traced
         objective = trace.objective
         terms = [*objective.terms, *getattr(objective, "denominator", objective).terms]
         has_target = any(isinstance(part, Target) for part in objective.walk())
