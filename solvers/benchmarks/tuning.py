@@ -12,7 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -22,11 +25,33 @@ from solvers.benchmarks.accuracy import LARGEST_FOR_RBF
 
 UNFINISHED = Path(__file__).parents[2] / "build" / "tuning.json"
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
-LIBSVM_GRID = {"C": 2.0 ** np.arange(-5, 16, 2), "gamma": 2.0 ** np.arange(-15, 4, 2)}
-MODELS = {
-    "TBSVM": tv.Tuned(tv.TBSVM(kernel="rbf"), n_jobs=-1),
-    "SVC": GridSearchCV(SVC(), LIBSVM_GRID, cv=FOLDS, n_jobs=-1),
-}
+COSTS, WIDTHS = 2.0 ** np.arange(-5, 16, 2), 2.0 ** np.arange(-15, 4, 2)
+
+
+class TunedSVC(ClassifierMixin, BaseEstimator):
+    """What `GridSearchCV(SVC(), ...)` gives, but with one kernel matrix for all the costs."""
+
+    def fit(self, X, y):
+        jobs = (delayed(scores_at)(X, y, gamma) for gamma in WIDTHS)
+        table = np.transpose(Parallel(-1)(jobs))
+        cost, width = np.unravel_index(table.argmax(), table.shape)
+        self.best_ = SVC(C=COSTS[cost], gamma=WIDTHS[width]).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.best_.predict(X)
+
+
+def scores_at(X, y, gamma):
+    K, scores = rbf_kernel(X, gamma=gamma), []
+    for train, test in FOLDS.split(X, y):
+        fitted, held = K[np.ix_(train, train)], K[np.ix_(test, train)]
+        models = (SVC(kernel="precomputed", C=cost).fit(fitted, y[train]) for cost in COSTS)
+        scores.append([model.score(held, y[test]) for model in models])
+    return np.mean(scores, axis=0)
+
+
+MODELS = {"TBSVM": tv.Tuned(tv.TBSVM(kernel="rbf"), n_jobs=-1), "SVC": TunedSVC()}
 
 
 def nested_scores(sets):
