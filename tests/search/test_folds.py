@@ -225,3 +225,13 @@ def test_two_functions_with_one_problem_share_its_solves(monkeypatch, no_model_i
     monkeypatch.setattr(ProblemPath, "solve_all", lambda *a: calls.append(1) or solve_all(*a))
     check(tv.HEpsilonTSVR(), {}, {"c": C[:2]}, y=TARGET)
     assert len(calls) == 2
+
+
+def test_a_long_grid_is_solved_in_batches_with_the_same_scores(monkeypatch, no_model_is_fitted):
+    sizes, solve_all = [], ProblemPath.solve_all
+    monkeypatch.setattr("tsvmopt.search.folds._BATCH", 4)
+    monkeypatch.setattr(
+        ProblemPath, "solve_all", lambda *a: sizes.append(len(a[1])) or solve_all(*a)
+    )
+    check(tv.TBSVM(), {"ridge": C}, {"c": C[:2]})
+    assert set(sizes) == {4, 2}

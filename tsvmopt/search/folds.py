@@ -32,6 +32,7 @@ from tsvmopt.search.scoring import Judge
 from tsvmopt.search.stored import StoredValues, store_values
 
 _TIE = 1e-12
+_BATCH = 2048  # settings, whose solutions are all held at once
 
 
 class Fold(NamedTuple):
@@ -126,9 +127,7 @@ def score_grid(
     Given `y`, the target of all the rows, a fold that lacks a class leaves out that class's values.
     """
     check_size(points, n_planes)
-    order = path_order(estimator, [point.shared for point in points])
-    groups = in_groups([points[at].shared for at in order], path_parameters(estimator))
-    batches = [{order[at]: points[order[at]] for at in group} for group in groups]
+    batches = list(_batches(estimator, points))
     records, scored = [Record() for _ in folds], dict[int, Scored]()
     parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as="generator")
     with progress("search") if shows_progress else nullcontext(str) as show:
@@ -159,6 +158,15 @@ def score_grid(
             records[index] = part
             report(0 if here else len(points))
     return [Scored(*each) for each in zip(points, cycle([n_planes]), tables)], records
+
+
+def _batches(estimator: Any, points: Sequence[Point]) -> Iterator[dict[int, Point]]:
+    """Points that share their features, by position."""
+    order = path_order(estimator, [point.shared for point in points])
+    for group in in_groups([points[at].shared for at in order], path_parameters(estimator)):
+        step = max(_BATCH // max(len(points[order[at]].own) for at in group), 1)
+        for start in range(0, len(group), step):
+            yield {order[at]: points[order[at]] for at in group[start : start + step]}
 
 
 def _all_choices(point: Point, n_planes: int) -> Index:
