@@ -15,21 +15,19 @@ from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import validate_data
 
 from tsvmopt.features import kernel_planes
+from tsvmopt.features.definiteness import is_symmetric, root_of
 from tsvmopt.features.kernels import PRECOMPUTED, Kernel, check_kernel
 from tsvmopt.language.binding import Block, Root, Space, inner_products
-from tsvmopt.language.kernel_matrix import KernelMatrix, Tiles, entries, product
+from tsvmopt.language.kernel_matrix import KernelMatrix, entries, product
 from tsvmopt.language.kernel_rows import KernelRows
 from tsvmopt.language.parameters import is_count
 from tsvmopt.language.subset import Matrix, RowSubset, chunks, dense
 from tsvmopt.losses import Vector, Weight
 from tsvmopt.parts import Record, Saved, numbers, require
 from tsvmopt.rewrites.whitening import scale_columns
-from tsvmopt.runtime.factorisations import pivoted_cholesky
 
 ARRAY_RULES: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 MATRIX_FREE_FROM = 400  # rows
-_ASYMMETRIC = 1e-12
-_INDEFINITE = 1e-7
 _ROWS_TO_CHECK = 2000
 
 Measure: TypeAlias = Callable[["FeatureMap", Vector], Vector]
@@ -178,7 +176,7 @@ class FeatureMap(Saved):
         tiles = self.kernel.tiles(self.basis, self.basis)
         if tiles.shape[0] < MATRIX_FREE_FROM:
             return RowSubset(entries(tiles))
-        if not (self.kernel.is_definite or _looks_symmetric(tiles)):
+        if not (self.kernel.is_definite or is_symmetric(tiles)):
             before_storing()
             return RowSubset(entries(tiles))
         return KernelRows(KernelMatrix(tiles, before_storing, cache(self._check_definite)))
@@ -228,18 +226,9 @@ class FeatureMap(Saved):
         return w, planes[..., -1] - (0.0 if self.mean is None else w @ self.mean)
 
     def rkhs_root(self) -> Vector:
-        """`R` with `R'R` the kernel matrix of the basis, and as few rows as its rank."""
-        K = self.features(self.basis)
-        factor, order = pivoted_cholesky(K)
-        R = np.zeros((max(len(factor), 1), len(K)))
-        R[: len(factor), order] = factor
-        probe = np.cos(np.arange(len(K)) ** 2.0)
-        if np.abs(K @ probe - (R @ probe) @ R).max() > _INDEFINITE * np.abs(K).sum(axis=1).max():
-            raise ValueError(
-                "the kernel is not positive semidefinite on these rows, so it has no RKHS norm; "
-                "use another kernel, or penalise tv.square(f.w)"
-            )
-        return R
+        """`R` with `R'R` the kernel matrix of the basis."""
+        assert self.kernel is not None
+        return root_of(self.features(self.basis), self.kernel.is_definite)
 
     def record(self) -> Record:
         kernel = self.kernel and {
@@ -298,12 +287,6 @@ def flattened(X: Any) -> tuple[Any, Any]:
 
 def _picks_rows(basis: Matrix) -> bool:
     return sparse.issparse(basis) and bool((np.diff(basis.indptr) == 1).all())
-
-
-def _looks_symmetric(tiles: Tiles) -> bool:
-    every = slice(None, None, 1 + tiles.shape[0] // _ROWS_TO_CHECK)
-    K = entries(tiles.take(every, every))
-    return bool(np.abs(K - K.T).max() <= _ASYMMETRIC * np.abs(K).max())
 
 
 def _canonical(X: Matrix) -> Matrix:

@@ -21,6 +21,7 @@ _STEPS_PER_COEFFICIENT = 8
 _SHRUNK_GAIN = 0.01  # the shrunk coefficients are solved to this share of the gap
 _NEWTON_STEPS = 100
 _DAMPING = 1e-13
+_DAMPING_IF_ROUNDED = 1e-7  # a user's kernel in single precision is slightly indefinite
 _MOST_FREE = 5000  # coefficients in one factor, which is 200 MB
 _LEAST_WAIT = 30  # batches before such a factor
 _ACTIVE_SET_STEPS = 20  # only the first half may free a coefficient, so that they cannot cycle
@@ -211,8 +212,11 @@ def newton_steps(
     if len(free) <= keep_sum:
         return
     block, low, high = Q[np.ix_(free, free)], lower[free], upper[free]
-    factor, failed = cholesky(block + _DAMPING * block.trace() * np.eye(len(free)))
-    if failed:
+    for damping in (_DAMPING, _DAMPING_IF_ROUNDED):
+        factor, failed = cholesky(block + damping * block.trace() * np.eye(len(free)))
+        if not failed:
+            break
+    else:
         return
     # One factor serves all the steps: each equality projects its own column out of the direction.
     point, descent, moving = a[free], slope[free], np.ones(len(free), dtype=bool)
@@ -224,13 +228,15 @@ def newton_steps(
         direction = blas.dtrsv(factor, _orthogonal(blas.dtrsv(factor, descent, trans=1), normals))
         direction = moving * (direction - keep_sum * direction[moving].mean())
         gain, bend = descent @ direction, direction @ (change := block @ direction)
-        if not (gain > 0 and bend > 0):
+        if not gain > 0:
             break
         ends = np.where(direction > 0, high, low)
         room = np.full(len(free), np.inf)
         np.divide(ends - point, direction, out=room, where=direction != 0)
         first = int(room.argmin())
-        length = min(gain / bend, room[first])
+        length = min(gain / bend if bend > 0 else np.inf, room[first])
+        if length == np.inf:
+            break
         point, descent = np.clip(point + length * direction, low, high), descent - length * change
         if length < room[first]:
             break
