@@ -210,6 +210,16 @@ def test_progress_is_shown_only_on_a_terminal_and_then_erased(monkeypatch, capsy
     assert ("smo: gap" in shown and shown.endswith("\r\x1b[K")) if terminal else not shown
 
 
+def test_a_fit_of_many_pairs_counts_them(monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET", 0.0)
+    monkeypatch.setattr(progress, "_PAUSE", 0.0)
+    X, target = sample(420)
+    with progress.shown_by((lines := []).append):
+        tv.SVM(kernel="rbf").fit(X, np.digitize(target, [-0.3, 0.3]))
+    assert lines[-2].startswith("SVM: problem 3")
+    assert not lines[-1]
+
+
 def test_a_kernel_with_no_rkhs_norm_is_refused():
     X, target = sample(500)
     with pytest.raises(ValueError, match="not positive semidefinite"):

@@ -7,6 +7,8 @@ from contextlib import contextmanager, redirect_stdout
 from traceback import walk_tb
 from typing import Any
 
+from tsvmopt.runtime.progress import shown_by
+
 
 def note(text: str) -> None:
     print(one_line(text), file=sys.stderr)
@@ -65,9 +67,10 @@ def working() -> Iterator[Callable[[str], None]]:
         progress.SpinnerColumn(),
         progress.TextColumn("{task.description}", markup=False),
         progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[detail]}", markup=False),
     )
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with progress.Progress(*columns, console=console, transient=True) as bar:
-        task = bar.add_task("Starting")
-        with redirect_stdout(sys.stderr):
+        task = bar.add_task("Starting", detail="")
+        with redirect_stdout(sys.stderr), shown_by(lambda line: bar.update(task, detail=line)):
             yield lambda step: bar.update(task, description=one_line(step))

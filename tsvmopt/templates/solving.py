@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, count, groupby
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from tsvmopt.language.kernel_rows import KernelRows
 from tsvmopt.language.parameters import PerPlane, values_for_plane
 from tsvmopt.language.subset import Matrix
 from tsvmopt.parts import Part
+from tsvmopt.runtime.progress import progress
 from tsvmopt.runtime.threads import BLAS_THREADS_FROM, borrowed_threads, in_threads
 from tsvmopt.solvers import Settings, Solution, get_solver, solve
 from tsvmopt.solvers.entry import check_limits, sharing_key, solve_together
@@ -121,6 +122,12 @@ class Fit:
         return chain(iter([first]), problems), small  # the iterator lets go of the problem
 
     def solve_all(self, problems: Iterable[Problem], training: Training) -> list[Solution]:
+        if isinstance(training.rows.features, KernelRows):
+            with progress(self.declaration.name) as show:
+                return self._solve_all(_counted(problems, show), training)
+        return self._solve_all(problems, training)
+
+    def _solve_all(self, problems: Iterable[Problem], training: Training) -> list[Solution]:
         problems, small_factors = self._peek(iter(problems), training)
         seed, n_jobs = self.options.draw_seed(), self.options.n_jobs
         jobs = self._jobs(problems, seed)
@@ -150,3 +157,13 @@ class Fit:
                 yield from (partial(alone, problem) for problem in group)
             else:
                 yield partial(solve_together, list(group), solver, settings)
+
+
+def _counted(problems: Iterable[Problem], show: Callable[[str], None]) -> Iterator[Problem]:
+    """A fit of many pairs is long though each solve is short. Unlike a loop, `map` holds none."""
+
+    def shown(problem: Problem, number: int) -> Problem:
+        show(f"problem {number}")
+        return problem
+
+    return map(shown, problems, count(1))
