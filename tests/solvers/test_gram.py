@@ -81,6 +81,12 @@ def test_max_iter_counts_rounds():
     assert (solution.status, solution.n_iter) == ("limit", 1)
 
 
+def test_an_answer_that_it_cannot_certify_is_returned():
+    X, target = sample(80)
+    problem = tv.TBSVM(kernel="rbf").problems(X, target > 0)[0]
+    assert tv.solve(problem, Gram(), tol=1e-30).status == "inaccurate"
+
+
 @pytest.mark.parametrize("penalty", [tv.rkhs, lambda f: tv.square(f.w)], ids=["rkhs", "free b"])
 def test_it_refuses_other_norms(penalty):
     def twin(f, own, rest):

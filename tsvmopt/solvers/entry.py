@@ -122,6 +122,8 @@ def _or_with_matrix(
     if solution.status.certified or (solution.status is Status.LIMIT and settings.max_iter):
         return solution
     try:
+        if solver.refusal(problem := with_stored_kernel(problem)):
+            return solution
         other = _with_matrix(problem, solver, settings)
     except TooLarge:
         return solution
