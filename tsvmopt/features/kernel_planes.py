@@ -24,24 +24,30 @@ def compact(planes: Matrix) -> Matrix:
     return sparse.csc_array(planes) if mostly_zeros else planes
 
 
+def support(planes: Matrix) -> Index:
+    """The basis rows that have a coefficient in any plane."""
+    if sparse.issparse(planes):
+        return np.flatnonzero(np.diff(planes.tocsc().indptr[:-1]))
+    return np.flatnonzero(planes[:, :-1].any(axis=0))
+
+
 def blocks(planes: Matrix, n_samples: int) -> Iterator[tuple[Index, Any, Matrix]]:
     """Some basis rows, the planes that read them, and the coefficients, by rows and planes.
 
     Each row that has a coefficient is in one block, so the planes share its kernel values.
     """
-    if not sparse.issparse(planes := compact(planes)):
-        support = np.flatnonzero(planes[:, :-1].any(axis=0))
-        yield support, slice(None), planes[:, support].T
+    used = support(planes := compact(planes))
+    if not sparse.issparse(planes):
+        yield used, slice(None), planes[:, used].T
         return
     W = sparse.csr_array(planes.T)
-    support = np.flatnonzero(np.diff(W.indptr[:-1]))
-    if n_samples < _BLOCKS_FROM_SAMPLES or W.nnz < _BLOCKS_FROM_PLANES * len(support):
-        yield support, slice(None), W[support]
+    if n_samples < _BLOCKS_FROM_SAMPLES or W.nnz < _BLOCKS_FROM_PLANES * len(used):
+        yield used, slice(None), W[used]
         return
     # The rows of a class are read by the same planes, so together they make a dense block.
-    first_plane = W.indices[W.indptr[support]]
+    first_plane = W.indices[W.indptr[used]]
     for plane in np.unique(first_plane):
-        block = W[rows := support[first_plane == plane]]
+        block = W[rows := used[first_plane == plane]]
         readers = np.flatnonzero(np.bincount(block.indices))
         yield rows, readers, block[:, readers].toarray()
 

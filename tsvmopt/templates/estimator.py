@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.features import RowFeatures
 from tsvmopt.features.composite import KernelPerPlane
+from tsvmopt.features.kernel_planes import support
 from tsvmopt.features.kernels import PRECOMPUTED
 from tsvmopt.features.side_data import SideFeatures
 from tsvmopt.language import Declaration, DeclarationError, Problem
@@ -126,7 +127,7 @@ class Estimator(BaseEstimator):
     def support_(self) -> Index:
         """The positions of the `directions_` that have a coefficient in any plane."""
         self._basis()
-        return np.flatnonzero(self.planes_[:, :-1].any(axis=0))
+        return support(vars(self)["planes_"])
 
     def _basis(self) -> Any:
         check_is_fitted(self)
