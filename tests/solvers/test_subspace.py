@@ -1,5 +1,8 @@
 """The growing subspace, against the stored matrix and cvxpy."""
 
+import gc
+import weakref
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -337,3 +340,20 @@ def test_a_path_on_few_rows_turns_to_the_factor_that_its_points_share(stored_sol
     fits = [path.fit(tv.TBSVM(kernel="rbf", gamma=0.02, c=c)) for c in (0.5, 1.0)]
     assert [each.solutions_[0].solver for each in fits] == ["subspace:smo", stored_solver]
     assert fits[1].solutions_[0].status == "optimal"
+
+
+def test_a_clusterers_rounds_share_their_first_subspace_and_then_free_it(monkeypatch):
+    made, make = [], subspace_growth.partial_cholesky
+
+    def counted(kernel, *given, **named):
+        made.append(weakref.ref(kernel))
+        return make(kernel, *given, **named)
+
+    monkeypatch.setattr(subspace_growth, "partial_cholesky", counted)
+    monkeypatch.setattr(subspace, "_RIDGE_FROM", 0)
+    monkeypatch.setattr("tsvmopt.templates.clustering.scheme.STORED_BELOW", 0)
+    X = sample(600)[0][:, :2] + 5 * (np.arange(600) % 3)[:, None]
+    model = tv.TWSVC(kernel="rbf", n_clusters=3, random_state=0).fit(X)
+    assert {each.solver for each in model.solutions_} == {"subspace:cccp"}
+    gc.collect()
+    assert [each() for each in made] == [None]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from math import ceil, inf, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
 from tsvmopt.language.kernel_matrix import KernelMatrix
+from tsvmopt.language.problem import Cache
 from tsvmopt.rewrites.kernel_form import KernelForm
 from tsvmopt.rewrites.subspace import (
     Basis,
@@ -25,13 +27,15 @@ _CONDITION = 2.0
 _SINGLE_FROM_CURVATURE = 0.5
 """With a weaker norm, single precision in the features would show in the gap."""
 _PATHS_FROM = 4000
-"""A start usually means a path. On fewer rows, one dense factor for all its points is faster."""
+"""A convex problem with a start is usually on a path. On fewer rows, its one factor is faster."""
 _MOST_ROUNDS = 300
 _MANY_ENTRIES = 100_000_000
 """Beyond this many rows times rank, the subspace grows slowly, to save memory."""
 _ROUNDS_AHEAD, _ROUNDS_AHEAD_IF_LARGE = 8, 40
 _HELD, _COPIED = 16, 16  # bytes an entry: the basis and its features, and the solver's copies
 _LEAST_RANK = 64
+
+_shared: WeakKeyDictionary[KernelMatrix, Cache] = WeakKeyDictionary()
 
 
 class _Costs(NamedTuple):
@@ -71,26 +75,39 @@ class Growth:
 
     def begin(self, searches: list[Search]) -> bool:
         """Make the first subspace, with the start in it. False if that is not worth while."""
-        start = searches[0].settings.start
-        if self.may_give_up and start is not None and not self.rkhs and self.n_rows < _PATHS_FROM:
+        start, convex = searches[0].settings.start, searches[0].problem.convex
+        shares_factor = start is not None and convex and not self.rkhs
+        if self.may_give_up and shares_factor and self.n_rows < _PATHS_FROM:
             return False
-        most = self._most_at_first()
         curvature = min(_negligible_curvature(search.form) for search in searches)
-        eigenvalue = curvature if self.rkhs else curvature**0.5
-        factor = partial_cholesky(self.kernel, eigenvalue, most, patient=not self.may_give_up)
-        if self.may_give_up and not factor.reached:
+        double = curvature < _SINGLE_FROM_CURVATURE or any(s.needs_double for s in searches)
+        find = self._first_basis if start is None else self._shared_first_basis
+        if (basis := find(curvature, double)) is None:
             return False
-        if self.rkhs:
-            self.basis = RKHSBasis.of(self.kernel, factor)
-        else:
-            Q = factor.orthonormal_span()
-            del factor  # the product is where memory peaks
-            double = curvature < _SINGLE_FROM_CURVATURE or any(s.needs_double for s in searches)
-            self.basis = RidgeBasis.of(self.kernel, Q, single=not double)
         if start is not None:
             planes = np.column_stack([start[w] for w in searches[0].form.planes])
-            self.basis = self.basis.grown(self.basis.outside(planes), np.zeros(0, dtype=np.intp))
+            basis = basis.grown(basis.outside(planes), np.zeros(0, dtype=np.intp))
+        self.basis = basis
         return True
+
+    def _first_basis(self, curvature: float, double: bool) -> Basis | None:
+        eigenvalue, most = curvature if self.rkhs else curvature**0.5, self._most_at_first()
+        factor = partial_cholesky(self.kernel, eigenvalue, most, patient=not self.may_give_up)
+        if self.may_give_up and not factor.reached:
+            return None
+        kernel = proxy(self.kernel)  # or `_shared` would keep the kernel alive
+        if self.rkhs:
+            return RKHSBasis.of(kernel, factor)
+        Q = factor.orthonormal_span()
+        del factor  # the product is where memory peaks
+        return RidgeBasis.of(kernel, Q, single=not double)
+
+    def _shared_first_basis(self, curvature: float, double: bool) -> Basis | None:
+        """A clusterer's rounds, and near points of a path, begin from the same one."""
+        curvature = float(2 ** np.floor(np.log2(curvature)))
+        key: Any = curvature, double, self.rkhs, self.may_give_up
+        known = _shared.setdefault(self.kernel, Cache())
+        return known.get(Basis, key, lambda: self._first_basis(curvature, double))
 
     def grow(self, directions: Directions, searches: list[Search]) -> bool:
         """Add the directions and some rows' features. False if the searches should end instead."""
