@@ -43,7 +43,7 @@ def test_a_path_keeps_each_pairs_factor():
     path, caches = tv.ParameterPath(X, y), []
     for c in (1, 2):
         found = path.fit(tv.TBSVM(kernel="rbf", c=c))
-        caches.append([each._bound.cache for each in path._prepared.problems])
+        caches.append([each._bound.cache for each in path._prepared._paths])
     assert all(first is second for first, second in zip(*caches, strict=True))
     assert_allclose(found.planes_, clone(found).fit(X, y).planes_, atol=1e-4)
 

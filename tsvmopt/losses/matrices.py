@@ -41,6 +41,11 @@ class NuclearNorm(_Shaped, Norm):
         U, values, V = np.linalg.svd(self.matrix(y), full_matrices=False)
         return y if values[0] <= radius else ((U * np.minimum(values, radius)) @ V).ravel()
 
+    def prox(self, x: Vector, step: Weight = 1.0) -> Vector:
+        """Subtracting the projection would leave its rounding in place of the zeros."""
+        U, values, V = np.linalg.svd(self.matrix(x), full_matrices=False)
+        return ((U * np.maximum(values - step, 0.0)) @ V).ravel()
+
     def epigraph(self, model: ConicModel, r: Expression, size: int) -> Expression:
         """Half the least trace of a semidefinite `[[S, R], [R', T]]`."""
         rows, columns = self.matrix(np.arange(size)).shape
