@@ -27,6 +27,7 @@ from tsvmopt.runtime import memory
 from tsvmopt.search.path import ParameterPath
 from tsvmopt.solvers import Auto, Settings, Subspace, subspace, subspace_growth
 from tsvmopt.solvers.nonconvex.verdict import examine
+from tsvmopt.solvers.subspace_growth import Growth
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::tsvmopt.DegeneratePlaneWarning"),
@@ -357,3 +358,10 @@ def test_a_clusterers_rounds_share_their_first_subspace_and_then_free_it(monkeyp
     assert {each.solver for each in model.solutions_} == {"subspace:cccp"}
     gc.collect()
     assert [each() for each in made] == [None]
+
+
+@pytest.mark.parametrize(("ridge", "stays"), [(1e-5, True), (1.0, False)])
+def test_many_rows_stay_on_the_subspace_if_their_hessian_would_need_a_qr(ridge, stays):
+    rows = np.random.default_rng(0).normal(size=(6000, 3))
+    problem = tv.TWSVM(kernel="rbf", ridge=ridge).problems(rows, rows[:, 0] > 0)[0]
+    assert Growth(kernel_form(problem), patient=False).may_give_up is not stays

@@ -285,7 +285,7 @@ def _factorise_by_qr(squares: tuple[Term, ...], ridge: Vector) -> HessianFactor:
     mixing = [term for term in squares if not term.is_penalty]
     reached = (term.rows.scaled(term.weight**0.5).column_squares() for term in mixing)
     columns = np.flatnonzero(sum(reached, ridge))
-    require(56 * len(columns) ** 2, f"a nearly singular problem in {len(columns):,} variables")
+    require(64 * len(columns) ** 2, f"a nearly singular problem in {len(columns):,} variables")
     R: Matrix = np.zeros((0, len(columns)))
     for term in mixing:
         for rows, block in term.rows.blocks(least=4 * len(columns)):

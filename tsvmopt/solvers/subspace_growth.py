@@ -28,6 +28,8 @@ _SINGLE_FROM_CURVATURE = 0.5
 """With a weaker norm, single precision in the features would show in the gap."""
 _PATHS_FROM = 4000
 """A convex problem with a start is usually on a path. On fewer rows, its one factor is faster."""
+_STIFF, _STIFF_FROM = 3e10, 5000
+"""Near this condition number a stored matrix needs a pivoted QR, too slow on so many rows."""
 _MOST_ROUNDS = 300
 _MANY_ENTRIES = 100_000_000
 """Beyond this many rows times rank, the subspace grows slowly, to save memory."""
@@ -65,7 +67,7 @@ class Growth:
         self.kernel, self.rkhs, self.n_rows = form.kernel, form.rkhs, form.kernel.shape[0]
         self.costs = _RKHS if form.rkhs else _RIDGE
         self.batch = self.costs.batch
-        self.may_give_up = not patient and _can_store(self.kernel)
+        self.may_give_up = not (patient or _is_stiff(form)) and _can_store(self.kernel)
         self.generator = np.random.default_rng(0)
         self.rounds: list[SubspaceRound] = []
 
@@ -159,6 +161,14 @@ def _negligible_curvature(form: KernelForm) -> float:
         if not term.is_linear
     ]
     return _CONDITION * float(form.weights.min()) / (max(weights, default=0.0) or 1.0)
+
+
+def _is_stiff(form: KernelForm) -> bool:
+    """A typical row's sum is about the kernel's greatest eigenvalue."""
+    if form.rkhs or (n_rows := form.kernel.shape[0]) < _STIFF_FROM:
+        return False
+    greatest = np.abs(form.kernel.block(slice(None, None, n_rows // 16), slice(None))).sum(1).mean()
+    return bool(_CONDITION * greatest**2 > _STIFF * _negligible_curvature(form))
 
 
 def _can_store(kernel: KernelMatrix) -> bool:
