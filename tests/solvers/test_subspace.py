@@ -22,7 +22,7 @@ from tsvmopt.language.kernel_rows import with_stored_kernel
 from tsvmopt.rewrites import gram_dual
 from tsvmopt.rewrites.convexify import dc_split
 from tsvmopt.rewrites.kernel_form import kernel_form
-from tsvmopt.rewrites.subspace import partial_cholesky
+from tsvmopt.rewrites.subspace import _hoped, partial_cholesky
 from tsvmopt.runtime import memory
 from tsvmopt.search.path import ParameterPath
 from tsvmopt.solvers import Auto, Settings, Subspace, subspace, subspace_growth
@@ -365,3 +365,9 @@ def test_many_rows_stay_on_the_subspace_if_their_hessian_would_need_a_qr(ridge, 
     rows = np.random.default_rng(0).normal(size=(6000, 3))
     problem = tv.TWSVM(kernel="rbf", ridge=ridge).problems(rows, rows[:, 0] > 0)[0]
     assert Growth(kernel_form(problem), patient=False).may_give_up is not stays
+
+
+def test_a_step_of_pivots_that_rises_by_chance_does_not_end_the_subspace():
+    falling = [1000.0, 200.0, 60.0, 20.0, 9.0, 4.0, 4.1]
+    assert _hoped(falling, steps=20) < 0.01
+    assert _hoped([1.0, 0.99, 1.0, 0.98], steps=20) > 0.5

@@ -191,7 +191,7 @@ def partial_cholesky(
     sizes, generator = np.abs(kernel.diagonal), np.random.default_rng(0)
     left, pivots = kernel.diagonal.clip(0), np.zeros(0, dtype=np.intp)
     rows = np.zeros((most, len(sizes)))  # pages that are never written take no memory
-    last, reached = np.inf, False
+    means, reached = list[float](), False
     while not reached and (rank := len(pivots)) < most:
         chosen = sample_rows(left, min(_PIVOTS_AT_ONCE, most - rank), generator)
         block = kernel.block(slice(None), chosen) - rows[:rank].T @ rows[:rank, chosen]
@@ -202,13 +202,20 @@ def partial_cholesky(
         rows[rank : rank + len(kept)], pivots = block.T, np.concatenate([pivots, chosen[kept]])
         explained = _row_squares(block)
         left = np.where(left - explained > _DEPENDENT * sizes, left - explained, 0.0)
-        mean = explained.sum() / len(kept)
-        # Eigenvalues fall ever more slowly, so the last rate is the best that can be hoped for.
-        hoped = mean * min(mean / last, 1.0) ** ((most - len(pivots)) / len(kept))
-        last, reached = mean, mean <= eigenvalue
-        if not patient and hoped > eigenvalue:
+        means.append(explained.sum() / len(kept))
+        reached = means[-1] <= eigenvalue
+        if not patient and _hoped(means, (most - len(pivots)) / len(kept)) > eigenvalue:
             break
     return PartialCholesky(rows[: max(len(pivots), 1)].T.copy(), pivots, reached)
+
+
+def _hoped(means: list[float], steps: float) -> float:
+    """The least that these will come to, since eigenvalues fall ever more slowly.
+
+    The rate is that of the latter half, as single steps of random pivots often rise.
+    """
+    span = len(means) // 2
+    return means[-1] * min(means[-1] / means[-1 - span], 1.0) ** (steps / span) if span > 1 else 0.0
 
 
 def sample_rows(scores: Vector, count: int, generator: np.random.Generator) -> Index:
