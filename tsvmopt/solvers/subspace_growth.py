@@ -51,7 +51,7 @@ class _Costs(NamedTuple):
 
 # Batches are small under a ridge, where each new row costs a product with K. The RKHS norm has more
 # budget, since its stored form needs a pivoted QR.
-_RIDGE, _RKHS = _Costs(24, 1 / 6, 0.4), _Costs(64, 0.4, 2.0)
+_RIDGE, _RKHS = _Costs(24, 0.25, 0.4), _Costs(64, 0.4, 2.0)
 
 
 class SubspaceRound(NamedTuple):
