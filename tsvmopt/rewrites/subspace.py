@@ -215,7 +215,7 @@ def _hoped(means: list[float], steps: float) -> float:
     The rate is that of the latter half, as single steps of random pivots often rise.
     """
     span = len(means) // 2
-    return means[-1] * min(means[-1] / means[-1 - span], 1.0) ** (steps / span) if span > 1 else 0.0
+    return means[-1] * min(means[-1] / means[-1 - span], 1.0) ** (steps / span) if span else 0.0
 
 
 def sample_rows(scores: Vector, count: int, generator: np.random.Generator) -> Index:
