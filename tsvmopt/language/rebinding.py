@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tsvmopt.language.binding import Binding
 from tsvmopt.language.declaration import Trace
 from tsvmopt.language.derived import derived_block
-from tsvmopt.language.objective import LINEAR, DeclaredTerm
+from tsvmopt.language.objective import DeclaredTerm
 from tsvmopt.language.problem import Problem, Term
 from tsvmopt.language.values import Node, Parameter
 from tsvmopt.losses import Loss
@@ -30,7 +30,7 @@ def parameters_in(part: Node) -> frozenset[str]:
     return frozenset(each.name for each in part.walk() if isinstance(each, Parameter))
 
 
-def _in_all(*parts: Any) -> frozenset[str]:
+def parameters_among(*parts: Any) -> frozenset[str]:
     return frozenset().union(*(parameters_in(each) for each in parts if isinstance(each, Node)))
 
 
@@ -39,11 +39,11 @@ def entering(trace: Trace) -> Entering:
     objective, terms = trace.objective, {}
     if objective.is_ratio:
         return Entering({}, parameters_in(objective))
-    elsewhere = _in_all(objective.constant, *trace.derived)
+    elsewhere = parameters_among(objective.constant, *trace.derived)
     for name, term in objective.named_terms():
-        if type(term) is DeclaredTerm and term.family is not LINEAR:
-            terms[name] = term, _in_all(term.factor, *term.arguments)
-            elsewhere |= _in_all(term.residual, term.weights)
+        if type(term) is DeclaredTerm and not term.is_linear:
+            terms[name] = term, parameters_among(term.factor, *term.arguments)
+            elsewhere |= parameters_among(term.residual, term.weights)
         else:
             elsewhere |= parameters_in(term)
     return Entering(terms, elsewhere)

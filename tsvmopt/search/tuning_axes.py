@@ -17,10 +17,10 @@ from tsvmopt.features.kernels import resolve_gamma
 from tsvmopt.language import Problem, Trace
 from tsvmopt.language.affine import Scaled, Shifted
 from tsvmopt.language.binding import Binding
-from tsvmopt.language.objective import LINEAR, DeclaredTerm
+from tsvmopt.language.objective import DeclaredTerm
 from tsvmopt.language.parameters import ParameterSpec, Range, is_number
-from tsvmopt.language.rebinding import parameters_in
-from tsvmopt.language.values import Node, Parameter, RowBlock, Target
+from tsvmopt.language.rebinding import parameters_among
+from tsvmopt.language.values import Parameter, RowBlock, Target
 from tsvmopt.losses import Loss
 from tsvmopt.search.grid import last_step, prefix_of
 from tsvmopt.templates.estimator import Estimator, checked_parts
@@ -188,7 +188,7 @@ class Probe(NamedTuple):
         has_target = any(isinstance(part, Target) for part in objective.walk())
         unit = self._target_unit() if has_target else 1.0
         specs = self.model.declaration.parameters
-        used = [name for name in specs if name in _parameters(objective)]
+        used = [name for name in specs if name in parameters_among(objective)]
         weighs = {name: [t for t in terms if name in _factors(t, binding)] for name in used}
         weights = [name for name in used if weighs[name] and not specs[name].integer]
         penalties = [name for name in weights if not any(map(_reads_rows, weighs[name]))]
@@ -229,17 +229,13 @@ def _weight_span(default: float) -> tuple[float, float]:
     return min(_WEIGHTS[0] - centre, -2), max(_WEIGHTS[1] - centre, 2)
 
 
-def _parameters(quantity: Any) -> frozenset[str]:
-    return parameters_in(quantity) if isinstance(quantity, Node) else frozenset()
-
-
 def _factors(term: DeclaredTerm, binding: Binding) -> frozenset[str]:
     """The parameters that weigh a term. A linear term has its weight inside its residual."""
     if term.loss(binding).constrains:
         return frozenset()
-    scaled = term.residual.walk() if term.family is LINEAR else ()
-    return _parameters(term.factor).union(
-        *(_parameters(x.factor) for x in scaled if isinstance(x, Scaled))
+    scaled = term.residual.walk() if term.is_linear else ()
+    return parameters_among(term.factor).union(
+        *(parameters_among(x.factor) for x in scaled if isinstance(x, Scaled))
     )
 
 
@@ -268,9 +264,9 @@ def _degree(loss: Loss) -> int:
 def _in_units_of_residual(name: str, term: DeclaredTerm, binding: Binding) -> bool:
     """Whether the parameter is an offset of the term's residual, or moves a knot of its loss."""
     shifts = (part.shift for part in term.residual.walk() if isinstance(part, Shifted))
-    if any(name in _parameters(shift) for shift in shifts):
+    if any(name in parameters_among(shift) for shift in shifts):
         return True
-    if not (any(name in _parameters(each) for each in term.arguments)):
+    if not (any(name in parameters_among(each) for each in term.arguments)):
         return False
     before = term.loss(binding)
     moved = Binding(binding.blocks, {**binding.params, name: 0.99 * binding.params[name] or 0.01})
