@@ -170,3 +170,11 @@ def test_other_kinds_of_data_are_sampled_too(model, rows, target, keywords):
 def test_refusals(tuned, message):
     with pytest.raises(ValueError, match=message):
         tuned.fit(X, y)
+
+
+def test_a_step_that_works_in_place_learns_from_the_given_rows():
+    rows = np.random.default_rng(0).normal(5, 3, size=(40, 2))
+    means, labels = rows.mean(axis=0), rows[:, 0] > 5
+    model = make_pipeline(StandardScaler(copy=False), tv.TBSVM())
+    tuned = tv.Tuned(model, budget=4).fit(rows, labels)
+    np.testing.assert_allclose(tuned.best_estimator_[0].mean_, means)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from inspect import signature
 from math import isfinite, log2
@@ -119,6 +120,7 @@ class Probe(NamedTuple):
     def of(cls, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> Probe:
         estimator, prefix, widths = clone(estimator), prefix_of(estimator), {}
         if isinstance(estimator, Pipeline):
+            X = deepcopy(X)  # a step may work in place
             for name, step in estimator.steps[:-1]:
                 if str(getattr(step, "gamma", None)) == "scale":
                     rows = X if hasattr(X, "tocsr") else np.asarray(X)
