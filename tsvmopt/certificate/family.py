@@ -15,8 +15,8 @@ from tsvmopt.certificate.residuals import Certificate, Residuals, relative
 from tsvmopt.certificate.scales import near_residual, objective_size
 from tsvmopt.certificate.tolerances import BALANCED, EPS
 from tsvmopt.language import Term
-from tsvmopt.language.operators import Picks
 from tsvmopt.losses import Vector
+from tsvmopt.losses.base import per_unit_weight
 from tsvmopt.rewrites.family import Family
 
 
@@ -30,24 +30,27 @@ def certify_family(
     count, n_curved = len(points), family.whitening.n_curved
     flat_sizes = np.zeros((count, len(family.whitening.flat)))
     slackness, rounding = np.zeros(count), np.zeros(count)
-    residuals, chosen = family.declared_times(points), []
-    for at, first in enumerate(family.problems[0].terms):
-        terms, R = family.terms(at), residuals[at]
-        Y = np.empty_like(R)
-        for index, (term, r, y) in enumerate(zip(terms, R, Y, strict=True)):
-            r += term.offset
+    terms, chosen = family.problems[0].terms, []
+    totals = np.zeros((count, len(terms)))
+    for at, (term, products) in enumerate(zip(terms, family.declared_times(points), strict=True)):
+        stacks, jumps, Y = family.stacks[at], np.zeros(count), np.empty_like(products)
+        for some, loss, offset, weight in stacks:
+            r = products[some] + offset
+            totals[some, at] = (weight * loss.above_level(r)).sum(axis=1)
             if at in multipliers:
-                y[:] = term.loss.clip(multipliers[at][index], term.weight)
-                slackness[index] += term.loss.fenchel_gap(r, y, term.weight)
+                Y[some] = y = loss.clip(multipliers[at][some], weight)
+                row_gaps = loss.fenchel_gaps(r, per_unit_weight(y, weight))
+                slackness[some] += (weight * row_gaps).sum(axis=1)
             else:
-                y[:] = term.weight * term.loss.subgradient(r)
+                Y[some] = weight * loss.subgradient(r)
+            # Rounding can move a row across a kink, where the slope is far above its multiplier.
+            if jump := sum(after - before for before, after in loss.knot_slopes):
+                jumps[some] = jump * weight.mean(axis=1) * sqrt(len(term))
         if flat_sizes.size and at not in family.gathered:
             flat_sizes += np.abs(Y) @ np.abs(family.rows(at)[:, n_curved:])
-        if not isinstance(first.rows, Picks) or any(np.any(term.offset) for term in terms):
-            magnitudes = np.abs(points) @ first.rows.column_magnitudes(first.sample_index)
-            rounding += (
-                EPS * magnitudes * (np.linalg.norm(Y, axis=1) + np.array([*map(_jumps, terms)]))
-            )
+        if not term.is_penalty or any(each.offset.any() for each in stacks):
+            magnitudes = np.abs(points) @ term.rows.column_magnitudes(term.sample_index)
+            rounding += EPS * magnitudes * (np.linalg.norm(Y, axis=1) + jumps)
         chosen.append(Y)
 
     whitened = family.gradients(family.declared_adjoint(dict(enumerate(chosen))))
@@ -56,22 +59,16 @@ def certify_family(
     gaps = slackness + np.einsum("ij,ij->i", curved, curved) / 2 + np.abs(flat * moves).sum(axis=1)
     gaps[(np.abs(flat) > BALANCED * flat_sizes).any(axis=1)] = np.inf
     for index, (problem, u) in enumerate(zip(family.problems, points, strict=True)):
-        totals = {t: t.total_at(R[index]) for t, R in zip(problem.terms, residuals, strict=True)}
-        objective, gap = problem.level + sum(totals.values()), float(gaps[index])
-        totals |= {t: t.total_at(near_residual(t, u)) for t in totals if _may_be_far(t)}
-        scale = objective_size(problem, u, totals)
+        by_term = dict(zip(problem.terms, totals[index].tolist(), strict=True))
+        objective, gap = problem.level + sum(by_term.values()), float(gaps[index])
+        by_term |= {t: t.total_at(near_residual(t, u)) for t in by_term if _may_be_far(t)}
+        scale = objective_size(problem, u, by_term)
         named = {term.name: Y[index] for term, Y in zip(problem.terms, chosen, strict=True)}
         error = relative(abs(gap) + rounding[index], scale) if scale else np.inf
         yield Certificate(objective, objective - gap, error, _FEASIBLE, named, scale, gap)
 
 
 _FEASIBLE = Residuals(feasibility=0.0)
-
-
-def _jumps(term: Term) -> float:
-    """Rounding can move a row across a kink, where the slope is far above its multiplier."""
-    jump = sum(after - before for before, after in term.loss.knot_slopes)
-    return jump * term.total_weight / sqrt(len(term) or 1)
 
 
 def _may_be_far(term: Term) -> bool:

@@ -36,9 +36,11 @@ def gather_augmented(data: Any, index: Any, factors: Vector, out: Vector) -> Non
 
 
 @allocation_free
-def gather_gram(G: Vector, index: Any, factors: Vector, shift: float, out: Vector) -> None:
-    """`out = diag(factors) (G[index][:, index] + shift) diag(factors)`"""
-    for i in range(len(index)):
-        row, target = G[index[i]], out[i]
-        for j in range(len(index)):
-            target[j] = (row[index[j]] + shift) * (factors[i] * factors[j])
+def gather_block(
+    G: Any, rows: Any, columns: Any, left: Vector, right: Vector, shift: float, out: Any
+) -> None:
+    """`out = diag(left) (G[rows][:, columns] + shift) diag(right)`"""
+    for i in range(len(rows)):
+        row, target = G[rows[i]], out[i]
+        for j in range(len(columns)):
+            target[j] = (row[columns[j]] + shift) * (left[i] * right[j])

@@ -165,19 +165,25 @@ class PLQ(SeparableLoss):
             return weighted_sum(self(r) - self.level, weight)
         if self.curvature and not (self.base_slope or self.split.pieces[0].knot):
             return self.curvature / 2 * float(np.vdot(weight * r, r))
-        slope = self.split.slope
-        return weighted_sum(self._excess(r) + slope * r if slope else self._excess(r), weight)
+        return weighted_sum(self.above_level(r), weight)
+
+    def above_level(self, r: Vector) -> Vector:
+        """A convex loss less its `level`, for each `r` in the domain."""
+        return self._excess(r) + self.base_slope * r if self.base_slope else self._excess(r)
 
     def violation(self, r: Vector) -> Vector:
         return r - np.clip(r, *self.domain)
 
     def fenchel_gap(self, r: Vector, y: Vector, weight: Weight) -> float:
-        slope = per_unit_weight(y, weight)
+        return weighted_sum(self.fenchel_gaps(r, per_unit_weight(y, weight)), weight)
+
+    def fenchel_gaps(self, r: Vector, slope: Vector) -> Vector:
+        """`L(r) + L*(slope) - slope r`, for each `r`."""
         gap = self._excess(np.clip(r, *self.domain) if self.constrains else r)
         for box in self.split.pieces:
             s = share(box, slope)
             gap = gap - s * (r - box.knot - box.softness / 2 * s if box.softness else r - box.knot)
-        return weighted_sum(gap, weight)
+        return gap
 
     def _excess(self, r: Vector) -> Vector:
         """The sum of the box pieces, for `r` in the domain."""

@@ -7,24 +7,39 @@ variables that whiten the lightest Hessian, that square's eigenvectors make ever
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import linalg
 
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit, Operator
-from tsvmopt.language.subset import Matrix, dense, scale_rows
-from tsvmopt.losses import Vector
+from tsvmopt.language.subset import Index, Matrix, dense, scale_rows
+from tsvmopt.losses import PLQ, Vector, Weight
+from tsvmopt.rewrites.elimination import Blocks
 from tsvmopt.rewrites.offsets import without_offsets
 from tsvmopt.rewrites.whitening import Whitening, whiten
 
 _SPECTRUM_FROM = 5  # weights; an eigendecomposition costs about as much as this many factors
 _WIDEST_RATIO = 1e8  # of the weights, whose product with the rounding unit is the Hessians' error
 _PROPORTIONAL = 1e-14
+
+T = TypeVar("T")
+
+
+class Stack(NamedTuple):
+    """One term of the problems that have the same loss in it. Each array has a row for each.
+
+    It has one column if its value is the same for all the term's rows.
+    """
+
+    problems: Index
+    loss: PLQ
+    offset: Vector
+    weight: Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +55,11 @@ class Family:
     """A row for each problem."""
     _rows: dict[int, Vector] = field(default_factory=dict, init=False)
 
-    def terms(self, position: int) -> list[Term]:
-        return [problem.terms[position] for problem in self.problems]
+    @cached_property
+    def stacks(self) -> list[list[Stack]]:
+        """By the position of the term."""
+        by_position = zip(*(problem.terms for problem in self.problems), strict=True)
+        return [list(_stacks(terms)) for terms in by_position]
 
     def rows(self, position: int) -> Vector:
         """`A T V`, for one term."""
@@ -49,12 +67,17 @@ class Family:
             self._rows[position] = self._rotated(self.problems[0].terms[position].rows)
         return self._rows[position]
 
-    def gram(self, positions: Sequence[int], index: int) -> Vector:
+    def gram(self, positions: Sequence[int], index: int) -> Blocks:
         """That of these terms' rows, as one problem whitens them, without the flat variables."""
         n_curved = self.whitening.n_curved
         A = np.vstack([self.rows(at)[:, :n_curved] for at in positions])
         A *= self.scales[index, :n_curved]
-        return A @ A.T
+
+        def block(rows: Index, columns: Index) -> Vector:
+            left = A[rows]  # numpy halves the work if both factors are one array
+            return left @ (left if columns is rows else A[columns]).T
+
+        return block
 
     def times(self, position: int, points: Vector) -> Vector:
         """One term's rows times each problem's whitened point."""
@@ -87,6 +110,20 @@ class Family:
     def _rotated(self, rows: Operator) -> Vector:
         whitened = dense(self.whitening.rows(rows))
         return whitened if self.V is None else whitened @ self.V
+
+
+def _stacks(terms: Sequence[Term]) -> Iterator[Stack]:
+    for group in grouped(range(len(terms)), lambda at: terms[at].loss):
+        offsets, weights = zip(*((terms[at].offset, terms[at].weight) for at in group), strict=True)
+        loss = terms[group[0]].loss
+        assert isinstance(loss, PLQ)
+        yield Stack(np.array(group), loss, _stacked(offsets), _stacked(weights))
+
+
+def _stacked(values: Sequence[Weight]) -> Vector:
+    if any(isinstance(each, np.ndarray) for each in values):
+        return np.array(np.broadcast_arrays(*values))
+    return np.array(values, dtype=float)[:, None]
 
 
 def is_plain(problem: Problem) -> bool:
@@ -127,10 +164,10 @@ def families(problems: Sequence[Problem]) -> Iterator[Family]:
         yield from _with_spectrum(group, spectral, loose)
 
 
-def grouped(problems: Sequence[Problem], key: Callable[[Problem], Hashable]) -> list[list[Problem]]:
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict(list)
-    for problem in problems:
-        groups[key(problem)].append(problem)
+    for each in items:
+        groups[key(each)].append(each)
     return list(groups.values())
 
 
@@ -171,8 +208,7 @@ def _with_spectrum(
 
 def _ratios(squares: list[Term]) -> Vector:
     """Each Hessian as a multiple of the lightest; infinite if it is none."""
-    weights = np.array(np.broadcast_arrays(*(t.weight * (t.curvature or 0.0) for t in squares)))
-    weights = weights.reshape(len(squares), -1)
+    weights = _stacked([term.weight * (term.curvature or 0.0) for term in squares])
     totals = weights.sum(axis=1)
     if not totals.all():
         return np.ones(len(squares))  # by their outline, none has any weight

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsvmopt.language import Term
 from tsvmopt.losses import Vector
 from tsvmopt.losses.base import per_unit_weight, scale_bound
+from tsvmopt.rewrites.elimination import Blocks
 from tsvmopt.rewrites.family import Family
 
 _AT_BOUND = 1e-10
@@ -34,9 +34,9 @@ class FamilyDuals:
         self.family, self.n_curved = family, family.whitening.n_curved
         terms, count, size = family.problems[0].terms, len(family.problems), 0
         self.spans: list[_Span] = []
-        for at in sorted(range(len(terms)), key=lambda at: not terms[at].is_quadratic):
-            for piece in range(len(terms[at].loss.split.pieces) * (at not in family.gathered)):
-                self.spans.append(_Span(at, piece, slice(size, size := size + len(terms[at]))))
+        for at, term in enumerate(terms):
+            for piece in range(len(term.loss.split.pieces) * (at not in family.gathered)):
+                self.spans.append(_Span(at, piece, slice(size, size := size + len(term))))
         self.q = family.gradients(self._linear_parts())
         self.flat = self.q[:, self.n_curved :].copy()
         self.q[:, self.n_curved :] = 0.0
@@ -46,16 +46,14 @@ class FamilyDuals:
             self._fill(*span)
 
     def _fill(self, at: int, number: int, rows: slice) -> None:
-        last = None
-        for index, term in enumerate(self.family.terms(at)):
-            if term is not last:
-                piece, weight, last = term.loss.split.pieces[number], term.weight, term
-                lower, upper = scale_bound(piece.lower, weight), scale_bound(piece.upper, weight)
-                soft = piece.softness and per_unit_weight(
-                    np.full(len(term), piece.softness), weight
-                )
-            self.p[index, rows], self.softness[index, rows] = term.offset - piece.knot, soft
-            self.boxes[index, 0, rows], self.boxes[index, 1, rows] = lower, upper
+        for some, loss, offset, weight in self.family.stacks[at]:
+            piece = loss.split.pieces[number]
+            self.p[some, rows] = offset - piece.knot
+            self.boxes[some, 0, rows] = scale_bound(piece.lower, weight)
+            self.boxes[some, 1, rows] = scale_bound(piece.upper, weight)
+            if piece.softness:
+                softness = np.full(weight.shape, piece.softness)
+                self.softness[some, rows] = per_unit_weight(softness, weight)
         if self.q.any():
             self.p[:, rows] -= self.family.times(at, self.q)
         if self.E.size:
@@ -63,22 +61,18 @@ class FamilyDuals:
 
     def _linear_parts(self) -> Vector:
         """The gradient at zero of all but the box pieces."""
-        family = self.family
-        gradients = np.zeros((len(family.problems), family.problems[0].size))
-        for at in range(len(family.problems[0].terms)):
-            known: dict[Term, Vector | None] = {}
-            for gradient, term in zip(gradients, family.terms(at), strict=True):
-                if term not in known:
-                    loss, gathered = term.loss, at in family.gathered
-                    y = term.weight * (
-                        loss.subgradient(np.asarray(term.offset)) if gathered else loss.base_slope
-                    )
-                    known[term] = term.rows.adjoint(np.full(len(term), y)) if np.any(y) else None
-                if (part := known[term]) is not None:
-                    gradient += part
-        return gradients
+        family, slopes = self.family, dict[int, Vector]()
+        count, first = len(family.problems), family.problems[0]
+        for at, term in enumerate(first.terms):
+            for some, loss, offset, weight in family.stacks[at]:
+                y = weight * (
+                    loss.subgradient(offset) if at in family.gathered else loss.base_slope
+                )
+                if y.any():
+                    slopes.setdefault(at, np.zeros((count, len(term))))[some] = y
+        return family.declared_adjoint(slopes) if slopes else np.zeros((count, first.size))
 
-    def hessian(self, index: int) -> Vector:
+    def hessian(self, index: int) -> Blocks:
         """`Q`"""
         return self.family.gram([span.position for span in self.spans], index)
 
@@ -92,9 +86,8 @@ class FamilyDuals:
         """By the position of the term."""
         found = self._by_term()
         for at, Y in found.items():
-            for y, term in zip(Y, self.family.terms(at), strict=True):
-                if term.loss.base_slope:
-                    y += term.weight * term.loss.base_slope
+            for some, loss, _, weight in self.family.stacks[at]:
+                Y[some] += weight * loss.base_slope
         return found
 
     def _by_term(self) -> dict[int, Vector]:

@@ -12,12 +12,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from tsvmopt.language import Problem
 from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector
+from tsvmopt.rewrites.elimination import Blocks, Elimination
 from tsvmopt.rewrites.kernel_dual import KernelDual, kernel_dual
 from tsvmopt.rewrites.kernel_form import kernel_form
 
@@ -58,18 +58,6 @@ class GramDual:
         return problem.cache.get(Elimination, key, lambda: _eliminate(self, precision), keep=2)
 
 
-@dataclass(frozen=True, eq=False)
-class Elimination:
-    """The dual's Hessian is `[[LL', LW], [W'L', W'W + Q]]`, with the unbounded block first."""
-
-    L: Vector
-    W: Vector
-    Q: Vector
-
-    def solve(self, x: Vector, transposed: bool = False) -> Vector:
-        return get_blas_funcs("trsv", [self.L])(self.L, x, lower=1, trans=int(transposed))
-
-
 def gram_dual(problem: Problem) -> GramDual | None:
     """`None` unless the problem has that dual, and it is no larger than the primal."""
     form = kernel_form(problem)
@@ -90,30 +78,34 @@ def gram_dual(problem: Problem) -> GramDual | None:
     return problem.cache.get(GramDual, problem.terms, make)
 
 
-def gram_of(kernel: KernelMatrix, precision: type = np.float64) -> Vector:
-    """`K K`"""
-    known = _grams.setdefault(kernel, {})
+def gram_blocks(
+    kernel: KernelMatrix, samples: Index, factors: Vector, bias: float, precision: type = np.float64
+) -> Blocks:
+    """Those of `K K + bias`, where each coefficient has one of the `samples` and a factor."""
+    from tsvmopt.language.passes import gather_block
+
+    known, index = _grams.setdefault(kernel, {}), samples.astype(np.uintp)
     if precision not in known:
         K = kernel.stored
         if precision is np.float32:
             K = np.add(K, _NO_SUBNORMALS * K[0, 0], dtype=precision)
         known[precision] = K @ K.T
-    return known[precision]
+    G = known[precision]
+
+    def block(rows: Index, columns: Index) -> Vector:
+        out = np.empty((len(rows), len(columns)), G.dtype)
+        gather_block(G, index[rows], index[columns], factors[rows], factors[columns], bias, out)
+        return out
+
+    return block
 
 
 def _eliminate(gram: GramDual, precision: type) -> Elimination | None:
-    boxes, G = gram.dual.boxes, gram_of(gram.dual.form.kernel, precision)
-    first, second = boxes.row[gram.unbounded], boxes.row[gram.boxed]
-    above = G.take(first, 0)
-    S, W, Q = above.take(first, 1), above.take(second, 1), G.take(second, 0).take(second, 1)
-    for block in (S, W, Q):
-        block += gram.dual.bias
-    S.flat[:: len(S) + 1] += boxes.softness[gram.unbounded]
-    L, failed = get_lapack_funcs("potrf", [S])(S.T, lower=1, clean=0, overwrite_a=1)
-    if failed:
+    dual, (samples, *_, softness) = gram.dual, gram.dual.boxes
+    blocks = gram_blocks(dual.form.kernel, samples, np.ones(len(samples)), dual.bias, precision)
+    try:
+        found = Elimination.of(blocks, gram.unbounded, gram.boxed, softness[gram.unbounded])
+    except np.linalg.LinAlgError:
         return None
-    if W.size:
-        W = get_blas_funcs("trsm", [L])(1.0, L, W.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
-    Q = np.subtract(Q, W.T @ W, dtype=float)
-    Q.flat[:: len(Q) + 1] += boxes.softness[gram.boxed]
-    return Elimination(L, W, Q)
+    found.Q.flat[:: len(found.Q) + 1] += softness[gram.boxed]
+    return found

@@ -18,8 +18,9 @@ from tsvmopt.language.kernel_rows import kernel_of
 from tsvmopt.language.operators import DataRows, Picks
 from tsvmopt.language.subset import Index
 from tsvmopt.losses import Vector, Weight
+from tsvmopt.rewrites.elimination import Blocks
 from tsvmopt.rewrites.family import Family, grouped, hessian_key
-from tsvmopt.rewrites.gram_dual import gram_of
+from tsvmopt.rewrites.gram_dual import gram_blocks
 from tsvmopt.rewrites.kernel_form import kernel_form
 from tsvmopt.rewrites.whitening import whiten, with_diagonal_factor
 
@@ -27,18 +28,13 @@ from tsvmopt.rewrites.whitening import whiten, with_diagonal_factor
 @dataclass(frozen=True, eq=False)
 class KernelFamily(Family):
     kernel: KernelMatrix = field(kw_only=True)
+    _products: dict[bytes, Vector] = field(default_factory=dict, init=False)
 
-    def gram(self, positions: Sequence[int], index: int) -> Vector:
-        from tsvmopt.language.passes import gather_gram
-
-        parts = list(map(self._samples, positions))
+    def gram(self, positions: Sequence[int], index: int) -> Blocks:
+        parts, (of_w, of_b) = list(map(self._samples, positions)), self.whitening.factor.R[[0, -1]]
         rows = np.concatenate([each for each, _ in parts])
-        factors = np.concatenate([np.full(len(each), factor) for each, factor in parts])
-        (of_w, of_b), Q = self.whitening.factor.R[[0, -1]], np.empty((len(rows), len(rows)))
-        gather_gram(
-            gram_of(self.kernel), rows.view(np.uintp), factors / of_w, (of_w / of_b) ** 2, Q
-        )
-        return Q
+        factors = np.concatenate([np.full(len(each), factor / of_w) for each, factor in parts])
+        return gram_blocks(self.kernel, rows, factors, (of_w / of_b) ** 2)
 
     def times(self, position: int, points: Vector) -> Vector:
         return self.declared_times(self.to_user(points))[position]
@@ -53,7 +49,7 @@ class KernelFamily(Family):
         return points / self.whitening.factor.R
 
     def declared_times(self, points: Vector) -> list[Vector]:
-        values, found = points[:, :-1] @ self.kernel.stored + points[:, -1:], []
+        values, found = self._times_kernel(points[:, :-1]) + points[:, -1:], []
         for at, term in enumerate(self.problems[0].terms):
             rows, factor = self._samples(at)
             found.append((points if term.is_penalty else values).take(rows, axis=1) * factor)
@@ -65,9 +61,15 @@ class KernelFamily(Family):
             rows, factor = self._samples(at)
             total = gradients if self.problems[0].terms[at].is_penalty else in_values
             total[:, rows] += Y * factor
-        gradients[:, :-1] += in_values[:, :-1] @ self.kernel.stored
+        gradients[:, :-1] += self._times_kernel(in_values[:, :-1])
         gradients[:, -1] += in_values.sum(axis=1)
         return gradients
+
+    def _times_kernel(self, A: Vector) -> Vector:
+        """The points and their certificates both need the product with the multipliers."""
+        if (key := A.tobytes()) not in self._products:
+            self._products[key] = A @ self.kernel.stored
+        return self._products[key]
 
     def _samples(self, position: int) -> tuple[Index, Weight]:
         """The term's rows are a factor times some variables, or times the values at some rows."""

@@ -13,7 +13,8 @@ import numpy as np
 
 from tsvmopt.language import Problem
 from tsvmopt.losses import Vector
-from tsvmopt.rewrites.gram_dual import Elimination, GramDual, gram_dual
+from tsvmopt.rewrites.elimination import Elimination
+from tsvmopt.rewrites.gram_dual import GramDual, gram_dual
 from tsvmopt.solvers.base import Solver
 from tsvmopt.solvers.batches import newton_steps
 from tsvmopt.solvers.settings import Settings
@@ -79,12 +80,12 @@ class _Rounds:
 
     def step(self, factor: Elimination, gain: float, attempts: int) -> None:
         unbounded, boxed, boxes = self.gram.unbounded, self.gram.boxed, self.gram.dual.boxes
-        t, a = factor.solve(self.slope[unbounded]), self.a[boxed]
-        slope = self.slope[boxed] - t @ factor.W
+        t, slope = factor.reduce(self.slope[unbounded], self.slope[boxed])
+        a = self.a[boxed]
         _solve_box(factor.Q, slope, a, boxes.lower[boxed], boxes.upper[boxed], gain, attempts)
         step = np.zeros(len(self.a))
         step[boxed] = a - self.a[boxed]
-        step[unbounded] = factor.solve(t - factor.W @ step[boxed].astype(t.dtype), transposed=True)
+        step[unbounded] = factor.restore(t, step[boxed])
         self.count += 1
         if np.isfinite(step).all():
             self.a += step

@@ -7,17 +7,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 
 from tsvmopt.certificate.family import certify_family
 from tsvmopt.language import Problem
 from tsvmopt.language.kernel_rows import is_matrix_free, with_stored_kernel
 from tsvmopt.losses import Vector
+from tsvmopt.rewrites.elimination import Elimination
 from tsvmopt.rewrites.family import Family, families, grouped, is_plain, outline
 from tsvmopt.rewrites.family_duals import FamilyDuals
 from tsvmopt.rewrites.kernel_family import kernel_families
 from tsvmopt.rewrites.kernel_form import kernel_form
-from tsvmopt.runtime.factorisations import solve_transposed
 from tsvmopt.runtime.memory import TooLarge, shortage
 from tsvmopt.runtime.threads import threads_for
 from tsvmopt.solvers.settings import SAFETY
@@ -89,11 +88,9 @@ def _solve(family: Family, tol: float) -> Iterator[tuple[Problem, Solution]]:
     # A square that the whitening did not gather may have added many rows.
     if duals.E.shape[1] > _MOST_FLAT or len(duals.E) > _MOST_ROWS + 3 * family.problems[0].size:
         return
-    with_hessian: dict[bytes, list[int]] = {}
-    for index, scales in enumerate(family.scales):
-        with_hessian.setdefault(scales.tobytes(), []).append(index)
-    for indices in with_hessian.values() if len(duals.E) else []:
-        _solve_run(duals, indices)
+    runs = grouped(range(len(family.problems)), lambda index: family.scales[index].tobytes())
+    for run in runs if len(duals.E) else []:
+        _solve_run(duals, run)
     certificates = certify_family(family, points := duals.points(), duals.multipliers())
     for problem, u, certificate, is_unique in zip(
         family.problems, points, certificates, duals.fix_flat_variables(), strict=True
@@ -104,34 +101,26 @@ def _solve(family: Family, tol: float) -> Iterator[tuple[Problem, Solution]]:
 
 def _solve_run(duals: FamilyDuals, run: list[int]) -> None:
     """These problems have one Hessian."""
-    Q, p, boxes, softness = (
-        duals.hessian(run[0]),
-        duals.p[run],
-        duals.boxes[run],
-        duals.softness[run],
-    )
+    blocks, every = duals.hessian(run[0]), np.arange(len(duals.E))
+    p, boxes, softness = duals.p[run], duals.boxes[run], duals.softness[run]
     if duals.E.size:
+        Q = blocks(every, every)
         unit = np.sqrt(_EQUALITY_WEIGHT * (Q.trace() or 1.0) / np.square(duals.E).sum())
         E, b = np.ascontiguousarray(unit * duals.E.T), unit * duals.flat[run]
         duals.a[run] = _in_boxes(Q + E.T @ E, p, boxes, softness, E, b)
         duals.flat[run] = unit * b
         return
-    # The leading multipliers that have no bounds are eliminated by a Cholesky factor.
-    unbounded = np.isinf(boxes).all(axis=(0, 1)) & (softness == softness[0]).all(axis=0)
-    count = int(np.argmin(np.append(unbounded, False)))
-    free, boxed = slice(count), slice(count, None)
-    none = np.zeros((0, len(Q) - count)), np.zeros((len(run), 0))
-    if not count:
-        duals.a[run] = _in_boxes(Q, p, boxes, softness, *none)
+    # One factor must serve the whole run, so a coefficient whose softness changes stays.
+    is_unbounded = np.isinf(boxes).all(axis=(0, 1)) & (softness == softness[0]).all(axis=0)
+    unbounded, boxed = every[is_unbounded], every[~is_unbounded]
+    none = np.zeros((0, len(boxed))), np.zeros((len(run), 0))
+    if not len(unbounded):
+        duals.a[run] = _in_boxes(blocks(every, every), p, boxes, softness, *none)
         return
-    S = Q[free, free].copy()
-    S.flat[:: count + 1] += softness[0, free]
-    R = linalg.cholesky(S.T, overwrite_a=True, check_finite=False)
-    W = solve_transposed(R, np.vstack([Q[boxed, free], p[:, free]]).T, overwrite=True)
-    W, t = W[:, : -len(run)], W[:, -len(run) :]
-    reduced = Q[boxed, boxed] - W.T @ W, p[:, boxed] - t.T @ W
-    a = _in_boxes(*reduced, boxes[:, :, boxed].copy(), softness[:, boxed].copy(), *none)
-    duals.a[run] = np.hstack([linalg.solve_triangular(R, t - W @ a.T, check_finite=False).T, a])
+    factor = Elimination.of(blocks, unbounded, boxed, softness[0, unbounded])
+    t, slopes = factor.reduce(p.take(unbounded, 1), p.take(boxed, 1))
+    a = _in_boxes(factor.Q, slopes, boxes.take(boxed, 2), softness.take(boxed, 1), *none)
+    duals.a[np.ix_(run, boxed)], duals.a[np.ix_(run, unbounded)] = a, factor.restore(t, a)
 
 
 def _in_boxes(Q: Vector, p: Vector, boxes: Vector, soft: Vector, E: Vector, b: Vector) -> Vector:
