@@ -16,7 +16,8 @@ from tsvmopt.checking.instance import Instance
 from tsvmopt.checking.report import Finding, Verdict
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit
-from tsvmopt.losses import PLQ, Vector, catalogue
+from tsvmopt.losses import PLQ, Vector
+from tsvmopt.losses.fixed import LINEAR
 from tsvmopt.solvers import Solution, Status, solve
 
 _LEAST_ERROR = 1e-10
@@ -160,7 +161,7 @@ def _alterations(
     slope = max(float(np.abs(each).max()) for each in best.multipliers.values()) or 1.0
     for index in dict.fromkeys([0, *range(problem.n_coef - 1, problem.size)]):
         row = Explicit(slope * np.eye(1, problem.size, index))
-        tilt = Term(_EXTRA, PLQ(*catalogue.linear()), row)
+        tilt = Term(_EXTRA, LINEAR, row)
         yield f"stationarity in u[{index}]", (*problem.terms, tilt), None
     for term in problem.terms:
         if term.curvature is not None or not (term.loss.convex or term.loss.separable):

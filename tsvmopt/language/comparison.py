@@ -18,11 +18,11 @@ from tsvmopt.language.binding import Binding
 from tsvmopt.language.errors import DeclarationError
 from tsvmopt.language.objective import DeclaredTerm, LossFamily, Objective
 from tsvmopt.language.values import node, show
-from tsvmopt.losses import PLQ, Loss, SecondOrderCone, Vector, Weight, catalogue
+from tsvmopt.losses import Loss, SecondOrderCone, Vector, Weight
 from tsvmopt.losses.dc import ReverseConvex, difference
+from tsvmopt.losses.fixed import NON_POSITIVE, ZERO
 
 COMPARISON = LossFamily("require", partial(ReverseConvex, ()))
-_NON_POSITIVE, _ZERO = PLQ(*catalogue.non_positive()), PLQ(*catalogue.zero())
 
 
 @node
@@ -94,7 +94,7 @@ class _Lowering:
             if self.squared:
                 self._bound_squares()
             excess = reduce(add, self.linear, nothing) + self.constant
-            main = self._reverse_convex(excess) if self.subtracted else (_NON_POSITIVE, excess)
+            main = self._reverse_convex(excess) if self.subtracted else (NON_POSITIVE, excess)
         text = self.comparison.text
         named = [(self.name, text, *main)]
         for number, constraint in enumerate(self.constraints, 1):
@@ -116,10 +116,10 @@ class _Lowering:
         return Variable(name, size)
 
     def zero(self, x: Affine) -> None:
-        self.constraints.append((_ZERO, x))
+        self.constraints.append((ZERO, x))
 
     def nonnegative(self, x: Affine) -> None:
-        self.constraints.append((_NON_POSITIVE, -x))
+        self.constraints.append((NON_POSITIVE, -x))
 
     def second_order(self, height: Affine, x: Affine) -> None:
         self.constraints.append((SecondOrderCone(), Stacked((height, x))))

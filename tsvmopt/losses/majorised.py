@@ -9,6 +9,7 @@ import numpy as np
 
 from tsvmopt.losses import catalogue
 from tsvmopt.losses.base import Loss, Majorant, SeparableLoss, Vector, Weight, weighted_sum
+from tsvmopt.losses.fixed import HINGE, NON_POSITIVE
 from tsvmopt.losses.plq import PLQ
 
 # All are shares of a typical residual.
@@ -58,8 +59,7 @@ class Step(_Majorised):
     kind = "a step"
     jumps = True
     slopes = (0.0, inf)
-    surrogate = PLQ(*catalogue.hinge())
-    _constraint = PLQ(*catalogue.non_positive())
+    surrogate = HINGE
 
     def __repr__(self) -> str:
         return "[r > 0]"
@@ -81,4 +81,4 @@ class Step(_Majorised):
         """
         margin = _MARGIN * typical + _ROUNDING * summed if summed else 0.0
         counted = (r > _NEAR * typical + margin).astype(float)
-        return Majorant(self._constraint, 1 - counted, counted, shift=margin)
+        return Majorant(NON_POSITIVE, 1 - counted, counted, shift=margin)

@@ -14,12 +14,10 @@ from tsvmopt.language import Problem, Term
 from tsvmopt.language.kernel_rows import kernel_of
 from tsvmopt.language.operators import Explicit
 from tsvmopt.language.user_losses import UserLoss
-from tsvmopt.losses import PLQ, Loss, Vector, catalogue
+from tsvmopt.losses import Loss, Vector
 from tsvmopt.losses.base import Majorant, per_unit_weight, weighted_sum
 from tsvmopt.losses.dc import NOTHING, Difference, difference
-
-_LINEAR, _SQUARE = PLQ(*catalogue.linear()), PLQ(*catalogue.square())
-_HINGE, _NON_POSITIVE = PLQ(*catalogue.hinge()), PLQ(*catalogue.non_positive())
+from tsvmopt.losses.fixed import HINGE, LINEAR, NON_POSITIVE, SQUARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +218,7 @@ def _parabolas(term: Term, loss: Loss, u: Vector) -> Term:
     bend = local_curvature(r, slope, loss.curvature_at(r), bend_width(loss))
     bend[bend < 1e-30 * bend.max()] = 0.0  # their reciprocals would overflow
     vertex = r - np.divide(slope, bend, out=np.zeros_like(r), where=bend > 0)
-    return replace(term, loss=_SQUARE, offset=term.offset - vertex, weight=term.weight * bend / 2)
+    return replace(term, loss=SQUARE, offset=term.offset - vertex, weight=term.weight * bend / 2)
 
 
 def _tangent(problem: Problem, u: Vector, value: float, gradient: Vector) -> Term:
@@ -228,7 +226,7 @@ def _tangent(problem: Problem, u: Vector, value: float, gradient: Vector) -> Ter
     other rows, and its weight in those of the objective."""
     weight = float(np.abs(per_unit_weight(gradient, problem.column_norms)).max()) or 1.0
     row, offset = Explicit(gradient[None] / weight), (value - float(gradient @ u)) / weight
-    return Term(":tangent", _LINEAR, row, offset, weight, "the tangent")
+    return Term(":tangent", LINEAR, row, offset, weight, "the tangent")
 
 
 def _tangent_by_rows(term: Term, u: Vector) -> Term:
@@ -236,14 +234,14 @@ def _tangent_by_rows(term: Term, u: Vector) -> Term:
     it reads only the function's values."""
     falls = -slopes(term, u)
     offset = falls * (term.offset - term.residual(u))
-    return Term(f":tangent:{term.name}", _LINEAR, term.rows.scaled(falls), offset, 1.0)
+    return Term(f":tangent:{term.name}", LINEAR, term.rows.scaled(falls), offset, 1.0)
 
 
 def _linearised(term: Term, u: Vector, penalty: float | None) -> Term:
     r = term.residual(u)
     row = term.rows.adjoint(term.loss.subgradient(r))
     offset = float(term.loss.excess(r) - row @ u)
-    loss, weight = (_NON_POSITIVE, 1.0) if penalty is None else (_HINGE, penalty)
+    loss, weight = (NON_POSITIVE, 1.0) if penalty is None else (HINGE, penalty)
     return Term(term.name, loss, Explicit(row[None]), offset, weight, term.label)
 
 

@@ -17,10 +17,9 @@ from tsvmopt.language.kernel_matrix import KernelMatrix
 from tsvmopt.language.kernel_rows import KernelRoot, KernelSum, kernel_of, value_weights
 from tsvmopt.language.operators import DataRows, Explicit, Picks
 from tsvmopt.language.subset import Index, dense, scale_rows
-from tsvmopt.losses import PLQ, Vector, catalogue
+from tsvmopt.losses import Vector
+from tsvmopt.losses.fixed import SQUARE
 from tsvmopt.rewrites.whitening import with_diagonal_factor
-
-_SQUARE = PLQ(*catalogue.square())
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +100,7 @@ class KernelForm:
                 A[:, :n_planes] /= np.where(norms > 0, norms, 1.0)
                 terms.append(replace(term, rows=Explicit(A)))
         picks = Picks(np.arange(n_planes), np.sqrt(self.weights), size)
-        problem = Problem((*terms, Term("(norms)", _SQUARE, picks, 0.0, 0.5)), size, self.constant)
+        problem = Problem((*terms, Term("(norms)", SQUARE, picks, 0.0, 0.5)), size, self.constant)
         return with_diagonal_factor(problem), np.concatenate([norms, u[self.others]])
 
     def _columns(self, term: Term, u: Vector, values: list[Vector]) -> Vector:

@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit
 from tsvmopt.language.subset import Index, select
-from tsvmopt.losses import PLQ, Vector, catalogue
+from tsvmopt.losses import Vector
+from tsvmopt.losses.fixed import LINEAR, SQUARE
 from tsvmopt.rewrites.whitening import HessianFactor, factorise_densely, whiten, with_factor
 
 _WORKING = -1
-_SQUARE, _LINEAR = PLQ(*catalogue.square()), PLQ(*catalogue.linear())
 _SAMPLE_ROWS = 4096  # rows enough to estimate a quantile
 
 
@@ -81,7 +81,7 @@ class Placement:
         for index, (a, _, _) in enumerate(self.term.loss.pieces):
             if a and (rows := np.flatnonzero(self.pieces == index)).size:
                 weight = a * select(self.term.weight, rows)
-                terms.append(Term("", _SQUARE, self.term.rows.take(rows), weight=weight))
+                terms.append(Term("", SQUARE, self.term.rows.take(rows), weight=weight))
         return terms
 
     def _distance(self, r: Vector) -> Vector:
@@ -135,7 +135,7 @@ class Collapsed:
 
     def _with(self, terms: dict[Term, Term], roots: list[Term], gradient: Vector) -> Problem:
         kept = [terms.get(term, term) for term in self.kept]
-        linear = [Term("(slopes)", _LINEAR, Explicit(gradient[None]))] if gradient.any() else []
+        linear = [Term("(slopes)", LINEAR, Explicit(gradient[None]))] if gradient.any() else []
         all_terms = (*(term for term in kept if len(term)), *roots, *linear)
         problem = Problem(all_terms, self.problem.size, 0.0, self.problem.variables)
         same_squares = roots is self.roots and not self.factor.diagonal
@@ -149,4 +149,4 @@ def _roots(squares: list[Term], size: int) -> list[Term]:
 
 def _root_term(factor: HessianFactor, size: int) -> Term:
     """One short term with the factor's Hessian, and no slope at zero."""
-    return Term("(squares)", _SQUARE, Explicit(factor.root(size)), weight=0.5)
+    return Term("(squares)", SQUARE, Explicit(factor.root(size)), weight=0.5)

@@ -11,11 +11,11 @@ from tsvmopt.language import Problem, Term
 from tsvmopt.language.kernel_rows import KernelSum, kernel_of
 from tsvmopt.language.operators import DataRows, Explicit, Operator, Picks
 from tsvmopt.language.subset import Index, RowSubset, dense
-from tsvmopt.losses import PLQ, Vector, catalogue
+from tsvmopt.losses import Vector
+from tsvmopt.losses.fixed import SQUARE
 from tsvmopt.rewrites.kernel_form import KernelForm
 from tsvmopt.rewrites.subspace import Basis
 
-_SQUARE = PLQ(*catalogue.square())
 _ROWS_AT_ONCE = 256
 
 
@@ -35,7 +35,7 @@ class SubspaceProblem:
         terms = [replace(term, rows=self._rows(term.rows, features)) for term in form.terms]
         for index, (z, weight) in enumerate(zip(self._spans, form.weights, strict=True)):
             picks = Picks.span(z, self._size)
-            terms.append(Term(f"(norm {index})", _SQUARE, picks, 0.0, float(weight) / 2))
+            terms.append(Term(f"(norm {index})", SQUARE, picks, 0.0, float(weight) / 2))
         return Problem(tuple(terms), self._size, form.constant)
 
     def forward(self, u: Vector) -> Vector:

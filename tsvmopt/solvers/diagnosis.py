@@ -13,7 +13,8 @@ from tsvmopt.certificate.scales import touched, units
 from tsvmopt.certificate.tolerances import BALANCED, RAY_VIOLATION, SIGNIFICANT
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit, Picks
-from tsvmopt.losses import PLQ, Loss, catalogue
+from tsvmopt.losses import PLQ, Loss
+from tsvmopt.losses.fixed import HINGE, NON_POSITIVE, SQUARE
 from tsvmopt.rewrites.offsets import without_offsets
 from tsvmopt.rewrites.standard_form import row_squares
 from tsvmopt.rewrites.whitening import whiten
@@ -60,7 +61,7 @@ def _feasibility(problem: Problem) -> tuple[bool, list[Term]]:
         A, offset = A / length, kept.offset * np.ones(len(kept)) / length
         loss: Loss
         if term.loss.separable:
-            loss, column = PLQ(*catalogue.non_positive()), -np.ones((len(kept), 1))
+            loss, column = NON_POSITIVE, -np.ones((len(kept), 1))
             ends = zip((-1, 1), term.loss.domain, strict=True)
             sides = [(s * A, s * (offset - end / length)) for s, end in ends if isfinite(end)]
         else:
@@ -71,7 +72,7 @@ def _feasibility(problem: Problem) -> tuple[bool, list[Term]]:
             sources.append(term)
 
     size = problem.size + 1
-    relaxation = Term("t", PLQ(*catalogue.hinge()), Picks.span(slice(size - 1, size), size))
+    relaxation = Term("t", HINGE, Picks.span(slice(size - 1, size), size))
     proof = Clarabel().solve(Problem((*relaxed, relaxation), size), Settings())
     if not proof.status.has_point:
         return False, []
@@ -97,7 +98,7 @@ def _terms_that_fall_for_ever(problem: Problem) -> list[Term]:
         replace(t, loss=_at_infinity(t), rows=Explicit(whitening.flat_rows(t.rows)), offset=0.0)
         for t in terms
     ]
-    length = Term("", PLQ(*catalogue.square()), Picks.span(slice(0, size), size), weight=0.5)
+    length = Term("", SQUARE, Picks.span(slice(0, size), size), weight=0.5)
     proof = Clarabel().solve(Problem((*far, length), size), Settings())
     if not proof.residuals.feasibility <= RAY_VIOLATION:
         return []

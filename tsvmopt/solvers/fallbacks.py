@@ -10,7 +10,7 @@ import numpy as np
 
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Picks
-from tsvmopt.losses import PLQ, catalogue
+from tsvmopt.losses.fixed import SQUARE
 from tsvmopt.rewrites.offsets import FAR, shifted
 from tsvmopt.rewrites.whitening import whiten
 from tsvmopt.solvers.base import Solver, judge
@@ -67,6 +67,6 @@ def _with_faint_ridges(problem: Problem) -> list[Problem]:
         return []
     squares = (term for term in problem.terms if term.is_quadratic)
     diagonal = float(np.mean(sum(t.rows.scaled(t.weight**0.5).column_squares() for t in squares)))
-    square, every = PLQ(*catalogue.square()), Picks.span(slice(0, problem.size), problem.size)
-    ridges = (Term("(ridge)", square, every, weight=share * diagonal) for share in _RIDGES)
+    every = Picks.span(slice(0, problem.size), problem.size)
+    ridges = (Term("(ridge)", SQUARE, every, weight=share * diagonal) for share in _RIDGES)
     return [problem.with_terms((*problem.terms, ridge)) for ridge in ridges]
