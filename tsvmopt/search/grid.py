@@ -93,7 +93,8 @@ def chooses_by_plane(points: Sequence[Point]) -> bool:
 
 
 def check_size(points: Sequence[Point], n_planes: int) -> None:
-    count = sum(len(point.own) ** min(n_planes, 2) for point in points)
+    """More than two planes are searched one at a time, so their combinations do not count."""
+    count = sum(len(point.own) ** n_planes for point in points)
     if n_planes <= 2 and count > MAX_COMBINATIONS:
         raise ValueError(
             f"the grid has {count:,} combinations, and the limit is {MAX_COMBINATIONS:,}; "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,7 @@ from tsvmopt.language import Problem
 from tsvmopt.language.fingerprint import same
 from tsvmopt.language.parameters import values_for_plane
 from tsvmopt.language.rebinding import entering, parameters_in, rebound
-from tsvmopt.rewrites.reuse import reusing
+from tsvmopt.rewrites.reuse import matching_signs, reusing
 from tsvmopt.search.grid import follows_paths, last_step, prefix_of, value_key
 from tsvmopt.solvers import Solution
 from tsvmopt.solvers.path import solve_along
@@ -41,7 +42,7 @@ class ProblemPath:
     def solve(self, fit: Fit, seed: int | None, remember: bool = False) -> Solution:
         if (key := self._key(fit)) in self._known:
             return self._known[key]
-        solution = self._solve(fit, self._bind(fit), seed)
+        solution = self._solve(fit, self.bind(fit), seed)
         if remember:
             self._known[key] = solution
         return solution
@@ -69,7 +70,7 @@ class ProblemPath:
         run: dict[Any, Problem] = {}
         for key, fit in fits.items():
             try:
-                problem = self._bind(fit)
+                problem = self.bind(fit)
             except Exception:
                 continue
             if run and (len(run) == _AT_ONCE or _rows(problem) != _rows(next(iter(run.values())))):
@@ -83,7 +84,8 @@ class ProblemPath:
         _, _, plane, n_planes, _ = self.subproblem
         return tuple(map(value_key, values_for_plane(fit.params, plane, n_planes).values()))
 
-    def _bind(self, fit: Fit) -> Problem:
+    def bind(self, fit: Fit) -> Problem:
+        """As `fit.bind`, but with all that the last problem has in common with this one."""
         _, _, plane, n_planes, side = self.subproblem
         earlier, params = self._bound, values_for_plane(fit.params, plane, n_planes)
         if earlier and earlier.source and earlier.source[0] is fit.declaration.trace(params, side):
@@ -102,6 +104,14 @@ class ProblemPath:
         self._solution = None
         self._solution = fit.solve(problem, start, seed)
         return self._solution
+
+
+def coincide(first: Subproblem, second: Subproblem, fits: Iterable[Fit]) -> bool:
+    """Whether the two are one problem at every setting, as a lower and an upper function may be."""
+    one, other = ProblemPath(first), ProblemPath(second)
+    with suppress(ValueError):
+        return all(matching_signs(one.bind(fit), other.bind(fit)) for fit in fits)
+    return False
 
 
 def _rows(problem: Problem) -> list[Any]:

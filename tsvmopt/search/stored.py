@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -16,9 +16,8 @@ from sklearn.pipeline import Pipeline
 from tsvmopt.language import Role
 from tsvmopt.language.subset import Index, chunks
 from tsvmopt.losses import Vector
-from tsvmopt.rewrites.reuse import matching_signs
 from tsvmopt.search.grid import Make, basis_parameters, last_step, on_one_path, prefix_of
-from tsvmopt.search.path import ParameterPath, ProblemPath, path_order
+from tsvmopt.search.path import ParameterPath, ProblemPath, coincide, path_order
 from tsvmopt.solvers import Solution
 from tsvmopt.templates.estimator import checked_parts, planes_and_rule
 from tsvmopt.templates.rule import Rule, SampleInputs
@@ -184,12 +183,12 @@ def _evidence(
     samples = SampleInputs(features, lambda index: features.inputs(rows[index]))
     fits, seed = _checked_fits(first, declared), first.options.draw_seed()
     solutions: list[list[Solution | None]] = []
-    choices, left_out, last = [], [], None
+    choices, left_out, last, listed = [], [], None, list(fits.values())
     for part in scheme.posed(training):  # one at a time, as each pair has its own kernel
-        if last and Role.SIDE in scheme.roles and _coincide(last, part, fits.values()):
+        if last and Role.SIDE in scheme.roles and coincide(last, part, listed):
             solutions.append(solutions[-1])
         else:
-            solutions.append(ProblemPath(last := part).solve_all(list(fits.values()), seed))
+            solutions.append(ProblemPath(last := part).solve_all(listed, seed))
         choices.append(part.plane)
         left_out += [partial(changes, training, part)] if changes else []
 
@@ -204,15 +203,6 @@ def _evidence(
             if (columns := each.rule.evidence(values, samples)) is not None:
                 layout = Layout(each.rule, samples, labels, np.array(choices), part.n_planes)
                 yield each.setting, Evidence(layout, columns, each.degenerate, basis)
-
-
-def _coincide(first: Subproblem, second: Subproblem, fits: Iterable[Fit]) -> bool:
-    """Whether a lower and an upper function have the same problem at every setting."""
-    if first.side == second.side:
-        return False
-    with suppress(ValueError):
-        return all(matching_signs(fit.bind(first), fit.bind(second)) for fit in fits)
-    return False
 
 
 def _checked_fits(first: Fit, declared: Mapping[int, Mapping[str, Any]]) -> dict[int, Fit]:
