@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import inf
+from math import exp, inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -141,7 +141,7 @@ def point_inside(low: float, high: float) -> float:
     if low == -inf:
         low = min(high, 0.0) - 1 - abs(min(high, 0.0))
     high = high if high < inf else max(low, 0.0) + 1 + abs(low)
-    return low + (high - low) / np.e
+    return low + (high - low) / exp(1)
 
 
 def _roots(expression: Any, r: Any) -> list[float]:
