@@ -5,6 +5,7 @@ import pytest
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import tsvmopt as tv
+from tsvmopt.cli import fitting
 
 
 def test_the_score_is_nested_and_the_tuned_model_is_saved(tsvmopt, table):
@@ -19,6 +20,21 @@ def test_the_score_is_nested_and_the_tuned_model_is_saved(tsvmopt, table):
     saved = tv.load("m.tsvm")
     assert (saved[-1].c, saved[-1].ridge) == (tuned.best_params_["c"], 1.0)
     np.testing.assert_allclose(saved.decision_function(X), tuned.decision_function(X), atol=1e-9)
+
+
+def test_held_out_rows_enter_no_encoding_universum_or_choice(tsvmopt, table, monkeypatch):
+    fits, fit_rows = [], fitting.fit_rows
+    monkeypatch.setattr(fitting, "fit_rows", lambda *args: fits.append(fit_rows(*args)) or fits[-1])
+    _, held = next(StratifiedKFold(2, shuffle=True, random_state=0).split(table, table["kind"]))
+    table.loc[::7, "small"] = np.nan  # to be filled with a median
+    fixed = "--set", "ridge=1", "--set", "c_universum=1", "--set", "epsilon=0.5"
+    for shift in 0, 100:
+        table.loc[held, ["small", "large"]] += shift
+        table.to_csv("data.csv", index=False)
+        tsvmopt("fit", "data.csv", "--model", "UniversumTWSVM", *fixed, "--tune", "--folds", 2)
+    on_all, first_fold, _, on_all_moved, first_fold_moved, _ = (each[-1].coef_ for each, _ in fits)
+    np.testing.assert_array_equal(first_fold, first_fold_moved)
+    assert not np.allclose(on_all, on_all_moved)
 
 
 def test_people_are_told_what_was_searched_and_chosen(tsvmopt, table):

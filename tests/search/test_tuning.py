@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_estimator
 
 import tsvmopt as tv
 from tsvmopt.gallery import MLTSVM, PrivilegedTWSVM, RampTWSVM
@@ -115,11 +116,66 @@ def test_a_fold_with_no_score_is_left_out_quietly():
     assert tv.Tuned(tv.SVM(), scoring=score, cv=folds, budget=3).fit(X, y).best_params_ == {"c": 8}
 
 
-def test_groups_stay_together():
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_stay_together_even_if_they_are_fewer_than_the_folds(routing):
     groups = np.arange(60) % 2
-    rows = np.c_[X, groups]
-    tv.Tuned(recording(calls := [])(), cv=2, budget=2, refit=False).fit(rows, y, groups=groups)
+    tuned = tv.Tuned(recording(calls := [])(), budget=2, refit=False)
+    with sklearn.config_context(enable_metadata_routing=routing):
+        tuned.fit(np.c_[X, groups], y, groups=groups)
     assert {len(set(each[:, 2])) for each in calls if len(each) < 30} == {1}
+
+
+def test_a_fold_of_no_weight_is_left_out():
+    weight, folds = np.arange(60) >= 20, [*KFold(2).split(X[20:])]
+    tuned = tv.Tuned(tv.SVM(kernel="rbf"), cv=KFold(3), budget=9).fit(X, y, sample_weight=weight)
+    without = clone(tuned).set_params(cv=folds).fit(X[20:], y[20:], sample_weight=1.0)
+    assert (tuned.searched_, tuned.best_params_) == (without.searched_, without.best_params_)
+
+
+@pytest.mark.parametrize(
+    ("size", "max_rows", "searched"), [(30, None, 30), (90, None, 90), (18, 20, 6), (90, 20, 20)]
+)
+def test_a_further_block_is_sampled_as_the_rows_are(size, max_rows, searched):
+    sizes = []
+
+    def note(rows):
+        sizes.append(len(rows))
+        return 1.0
+
+    @tv.classifier
+    def Mine(f, own, rest, more, *, c=1.0):
+        between = tv.square(f(more), weights=more.compute(note))
+        return tv.square(f(own)) + c * tv.square(1 + f(rest)) + between
+
+    tuned = tv.Tuned(Mine(), cv=2, budget=2, max_rows=max_rows)
+    tuned.fit(X, y, more=np.random.default_rng(0).normal(size=(size, 2)))
+    assert set(sizes) == {searched, size} and sizes[-1] == size
+
+
+def test_no_model_of_an_earlier_fit_remains():
+    tuned = tv.Tuned(tv.SVM(), cv=2, budget=2).fit(X, y).set_params(refit=False).fit(X, 1 - y)
+    assert not hasattr(tuned, "best_estimator_")
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_the_final_fit_warns():
+    tuned = tv.Tuned(tv.SVM(), scoring="precision", cv=2, budget=3, refit=False)
+    assert list(tuned.fit(X, np.arange(60) < 6).best_params_) == ["c"]
+
+
+def test_a_default_with_no_solution_does_not_stop_the_search():
+    @tv.regressor
+    def Tube(f, rows, y, *, width=0.25):
+        return tv.square(f.w) + tv.require(y - f(rows) <= width) + tv.require(f(rows) - y <= width)
+
+    assert tv.Tuned(Tube(), cv=2, refit=False).fit(X, X[:, 0] ** 2).best_params_["width"] > 0.5
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("model", [tv.SVM(), tv.SVR()], ids=repr)
+def test_scikit_learn_accepts_it(model):
+    results = check_estimator(tv.Tuned(model, cv=2, budget=2), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 50
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -164,8 +220,12 @@ def test_other_kinds_of_data_are_sampled_too(model, rows, target, keywords):
         (tv.Tuned(tv.SVM(), scoring=["f1", "recall"]), "one score"),
         (tv.Tuned(tv.SVM(), scoring=lambda *_: np.nan, cv=2), "no values of c have a score"),
         (tv.Tuned(tv.SVM(kernel="rfb")), "unknown kernel"),
+        (tv.Tuned(tv.SVM(), keep=None), "cannot keep None"),
+        (tv.Tuned(tv.SVM(), cv=[]), "no fold"),
+        (tv.Tuned(tv.SVM(), scoring=lambda *_: float("mine")), "could not convert.*mine"),
+        (tv.Tuned(tv.SVM(kernel="precomputed"), max_rows=9), "square"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_refusals(tuned, message):
     with pytest.raises(ValueError, match=message):

@@ -5,6 +5,9 @@ from typing import Annotated
 import numpy as np
 import pytest
 from sklearn.base import is_regressor
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 import tsvmopt as tv
@@ -19,7 +22,7 @@ y = np.arange(24) % 2
 
 
 def grid(model, rows=X, target=y, **keywords):
-    axes = Probe.of(model, rows, target, keywords).axes(keep=())
+    axes = Probe.of(model, rows, target, **keywords).axes(keep=())
     return {axis.name: axis.values() for axis in axes}
 
 
@@ -96,6 +99,35 @@ def test_widths_follow_the_scale_of_each_view():
 
 
 def test_a_scale_is_followed_from_a_sample_to_all_the_rows():
-    probe = Probe.of(tv.ARLEBTSVM(), X, y, {})
+    probe = Probe.of(tv.ARLEBTSVM(), X, y)
     assert pytest.approx(0.5 / 24, rel=5e-3) in grid(tv.ARLEBTSVM())["c"]
     assert probe.for_more_rows({"c": 0.3, "ridge": 2.0}, 10) == {"c": 0.03, "ridge": 2.0}
+
+
+def test_a_parameter_of_the_second_side_alone_is_searched():
+    @tv.twin_regressor
+    def Mine(f, rows, y, side, *, lower=1.0, upper=1.0):
+        r = y - f(rows)
+        return tv.square(r) + (lower if side < 0 else upper) * tv.square(f.w)
+
+    found = grid(Mine(), target=X[:, 0])
+    assert found["lower"] == found["upper"] == pytest.approx(4.0 ** np.arange(-4, 5), rel=5e-3)
+
+
+def test_a_range_with_an_end_of_its_own_is_not_in_the_units_of_the_target():
+    @tv.regressor
+    def Mine(f, rows, y, *, c: Annotated[float, tv.Range(1)] = 1.0, skip: int = 0):
+        kept = rows.compute(lambda rows, skip: np.arange(len(rows)) >= skip, skip)
+        return c * tv.absolute(y - f(rows), weights=kept) + tv.square(f.w)
+
+    assert grid(Mine(), target=X[:, 0] / 1e6) == {"c": [1, 4, 16, 64, 256], "skip": [0, 1, 2, 4]}
+
+
+def test_a_constant_target_has_no_units():
+    assert grid(tv.SVR(), target=np.full(24, 0.1)) == grid(tv.SVR(), target=2.0 * y)
+
+
+def test_the_width_of_an_earlier_step_follows_the_rows_that_reach_it():
+    steps = FunctionTransformer(lambda rows: 10 * rows), RBFSampler(gamma="scale"), tv.TBSVM()
+    widths = grid(make_pipeline(*steps))["rbfsampler__gamma"]
+    assert widths == pytest.approx(4.0 ** np.arange(-4, 3) / (400 * X.var()), rel=5e-3)

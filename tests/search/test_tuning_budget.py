@@ -7,7 +7,7 @@ import pytest
 
 import tsvmopt as tv
 from tsvmopt.gallery import L1TWSVM, RampTWSVM
-from tsvmopt.search.tuning_axes import Axis
+from tsvmopt.search.tuning_axes import Axis, Probe
 from tsvmopt.search.tuning_budget import RowSampler, stages, usual_points, usual_rows
 
 X, y = np.random.default_rng(0).normal(size=(1000, 3)), np.arange(1000) % 2
@@ -35,13 +35,18 @@ def test_costly_models_get_fewer_points():
 )
 def test_the_rows_follow_the_number_of_variables(settings, expected):
     model = tv.TBSVM(**settings)
-    assert usual_rows(10**6, lambda n: model.problems(X[:n], y[:n])[0]) == expected
+    assert usual_rows(lambda n: Probe.of(model, X[:n], y[:n])) == expected
+
+
+def test_a_kernel_has_few_rows_even_if_its_first_classes_are_rare():
+    model, labels = tv.TBSVM(kernel="rbf"), np.r_[0, 1, 2 + y]
+    assert usual_rows(lambda n: Probe.of(model, X[:n], labels[:n])) == 1000
 
 
 def test_folds_and_samples_keep_rare_classes():
     classes = np.repeat([0, 1, 2, 3], [600, 297, 2, 1])
     sampler = RowSampler(classes, np.random.RandomState(0))
-    folds = sampler.folds(5)
+    folds = sampler.folds(np.arange(900), 5)
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(899))
     for train, held in folds:
         assert not set(train) & set(held) and np.sum(classes[held] == 0) == 120
@@ -52,7 +57,8 @@ def test_folds_and_samples_keep_rare_classes():
 
 def test_many_rows_need_fewer_folds_and_few_allow_fewer():
     def count(n_rows):
-        return len(RowSampler(np.zeros(n_rows, int), np.random.RandomState(0)).folds(5))
+        sampler = RowSampler(np.zeros(n_rows, int), np.random.RandomState(0))
+        return len(sampler.folds(np.arange(n_rows), 5))
 
     assert list(map(count, [4, 7, 2000, 4000, 100_000])) == [2, 3, 5, 3, 2]
     with pytest.raises(ValueError, match="too few"):

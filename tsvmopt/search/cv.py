@@ -37,7 +37,7 @@ from tsvmopt.search.grid import (
 from tsvmopt.search.leave_one_out import LeftOut, has_exact_leave_one_out
 from tsvmopt.search.path import ParameterPath
 from tsvmopt.search.rows import length, take_each
-from tsvmopt.search.scoring import OF_MANY, Judge
+from tsvmopt.search.scoring import OF_MANY, Judge, OutputScorer
 
 MAX_LISTED = 10_000
 """The combinations that a search may have, if it must fit each of them."""
@@ -77,7 +77,7 @@ class PathSearchCV(GridSearchCV):
             return super().fit(X, y, **params)
         check_names(self.estimator, points)
         X, y = indexable(X, y)
-        metadata = self._route(params)
+        metadata = route(self, params)
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         n_planes = 1
         if by_plane:
@@ -124,21 +124,12 @@ class PathSearchCV(GridSearchCV):
         }
         return next((name for name, applies in obstacles.items() if applies), None)
 
-    def _route(self, params: Mapping[str, Any]) -> _Metadata:
-        if _is_routing():
-            routed = process_routing(self, "fit", **params)
-            parts = routed.estimator.fit, routed.scorer.score, routed.splitter.split
-            return _Metadata(*map(dict, parts))
-        fit = dict(params)
-        split = {"groups": fit.pop("groups", None)}
-        weights = fit.get("sample_weight")
-        return _Metadata(fit, {} if weights is None else {"sample_weight": weights}, split)
-
     def _search(
         self, X: Any, y: Any, splitter: Any, metadata: _Metadata, points: list[Point], n_planes: int
     ) -> Self:
         scorer = check_scoring(self.estimator, self.scoring)
-        is_plain = not callable(self.scoring) or type(scorer) is type(get_scorer("accuracy"))
+        of_outputs = type(get_scorer("accuracy")), OutputScorer
+        is_plain = not callable(self.scoring) or type(scorer) in of_outputs
         name = self.scoring or _usual_score(self.estimator)
         name = name if isinstance(name, str) and metadata.score.keys() <= {"sample_weight"} else ""
         judge = partial(_judge, scorer, name, is_plain or chooses_by_plane(points))
@@ -177,6 +168,18 @@ class PathSearchCV(GridSearchCV):
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
         return self
+
+
+def route(search: GridSearchCV, params: Mapping[str, Any]) -> _Metadata:
+    """Divide the keyword arguments of a search's `fit`."""
+    if _is_routing():
+        routed = process_routing(search, "fit", **params)
+        parts = routed.estimator.fit, routed.scorer.score, routed.splitter.split
+        return _Metadata(*map(dict, parts))
+    fit = dict(params)
+    split = {"groups": fit.pop("groups", None)}
+    weights = fit.get("sample_weight")
+    return _Metadata(fit, {} if weights is None else {"sample_weight": weights}, split)
 
 
 def _listed(points: Sequence[Point], n_planes: int, obstacle: str) -> list[dict[str, list[Any]]]:

@@ -73,6 +73,16 @@ class Judge:
         return table.view(f"V{table[0].nbytes}").ravel().tolist()
 
 
+@dataclass(frozen=True)
+class OutputScorer:
+    """A scorer that reads only a model's outputs, so that a `StandIn` serves for the model."""
+
+    score: Callable[[Any, Any, Any], float]
+
+    def __call__(self, model: Any, X: Any, y: Any) -> float:
+        return self.score(model, X, y)
+
+
 class StandIn:
     """A fitted model as a scorer sees it. Anything but its outputs comes from a real fit."""
 

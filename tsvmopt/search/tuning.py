@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
-from math import prod
-from typing import Any, NamedTuple, Self
+from math import ceil, prod
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.model_selection import GridSearchCV, GroupKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, check_random_state, get_tags, indexable
+from sklearn.utils.metadata_routing import UNUSED, MethodMapping
 from sklearn.utils.validation import check_is_fitted
 
 from tsvmopt.language.parameters import is_count
 from tsvmopt.language.subset import Index
-from tsvmopt.search.cv import PathSearchCV
-from tsvmopt.search.grid import configure
+from tsvmopt.search.cv import PathSearchCV, route
+from tsvmopt.search.grid import configure, prefix_of
 from tsvmopt.search.rows import length, take, take_each
 from tsvmopt.search.tuning_axes import Axis, Probe, declared_model
 from tsvmopt.search.tuning_budget import (
@@ -32,8 +33,10 @@ from tsvmopt.search.tuning_budget import (
     usual_rows,
 )
 from tsvmopt.search.tuning_choice import choose
+from tsvmopt.solvers import SolveError
 from tsvmopt.templates.classes.labels import encode_labels
-from tsvmopt.templates.degeneracy import DegeneratePlaneWarning
+from tsvmopt.templates.further_rows import unwrapped, whole
+from tsvmopt.templates.training import checked_weights
 
 Grid = dict[str, list[Any]]
 
@@ -53,7 +56,7 @@ class Searched(NamedTuple):
 
     def __str__(self) -> str:
         if not self.grids:
-            return "nothing, since every parameter was set"
+            return "nothing"
         grids = (
             " x ".join(
                 f"{name} ({len(axis)} from {axis[0]} to {axis[-1]})" for name, axis in grid.items()
@@ -64,7 +67,7 @@ class Searched(NamedTuple):
         return f"{', then '.join(grids)}; {self.n_points} points on {folds}"
 
 
-class Tuned(PathSearchCV):
+class Tuned(GridSearchCV):
     """A declared classifier or regressor, or a `Pipeline` that ends in one, that tunes itself.
 
     `fit` searches each number that is at its default and not named in `keep`, at up to `budget`
@@ -73,8 +76,7 @@ class Tuned(PathSearchCV):
     estimator is the nested score.
     """
 
-    # What the inherited methods read.
-    pre_dispatch, error_score, verbose, return_train_score = "2*n_jobs", np.nan, 0, False
+    __metadata_request__fit: ClassVar = {"sample_weight": UNUSED}  # the estimator requests them
 
     def __init__(
         self,
@@ -93,61 +95,94 @@ class Tuned(PathSearchCV):
         self.budget, self.max_rows, self.refit = budget, max_rows, refit
         self.n_jobs, self.random_state = n_jobs, random_state
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         """`params` are those of the estimator's `fit`, and `groups` for the folds."""
         keep = self._checked_keep()
         if y is None:
             raise ValueError("tuning requires y to be passed, but the target y is None")
         X, y = indexable(X, y)
-        check_consistent_length(X, y)
-        metadata = self._route(params)
-        sampler = RowSampler(self._classes(y), check_random_state(self.random_state))
-        rows = np.arange(len(sampler.classes))
+        if sample_weight is not None:
+            params["sample_weight"] = checked_weights(sample_weight, length(y) or 0)
+        # The far corners of a grid were not the user's choice. The final fit still warns.
+        with warnings.catch_warnings(action="ignore"):
+            chosen, searched = self._tune(X, y, params, keep)
 
-        @cache
-        def probe_on(count: int) -> Probe:
-            return self._probe(X, y, metadata.fit, sampler.sample(rows, count))
-
-        most = self.max_rows or usual_rows(len(rows), lambda count: probe_on(count).problem)
-        folds = [
-            (sampler.sample(train, most), sampler.sample(held, max(most, MOST_HELD_OUT)))
-            for train, held in self._folds(X, y, sampler, metadata.split)
-        ]
-        probe = probe_on(most)
-        axes, n_planes = probe.axes(keep), len(probe.training.arrangement.plane_names())
-        groups = stages(axes, self.budget or usual_points(probe.problem, n_planes))
-
-        # Until its turn comes, a parameter has its default in the units of the data.
-        chosen = {axis.name: axis.scaled_default() for axis in axes if axis.unit != 1}
-        unsplit = {key: value for key, value in params.items() if key not in metadata.split}
-        for group in groups:
-            chosen |= self._best_of(group, configure(self.estimator, chosen), folds, X, y, unsplit)
-
-        grids = [{axis.name: axis.values() for axis in group} for group in groups]
-        self.searched_ = Searched(grids, len(folds), max(len(train) for train, _ in folds))
+        for name in ("best_estimator_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        self.best_params_, self.searched_ = chosen, searched
         self.scorer_, self.multimetric_ = check_scoring(self.estimator, self.scoring), False
-        self.best_params_ = probe.for_more_rows(chosen, max(len(rows) / most, 1))
         if self.refit:
-            best = configure(self.estimator, self.best_params_)
-            self.best_estimator_ = best.fit(X, y, **metadata.fit)
-            self.__dict__.pop("feature_names_in_", None)
+            best = configure(self.estimator, chosen)
+            self.best_estimator_ = best.fit(X, y, **route(self, params).fit)
             if hasattr(best, "feature_names_in_"):
                 self.feature_names_in_ = best.feature_names_in_
         return self
 
-    def _checked_keep(self) -> list[str]:
+    def get_metadata_routing(self) -> Any:
+        """A count of folds takes `groups` too."""
+        splitter = GroupKFold() if self.cv is None or is_count(self.cv) else self.cv
+        mapping = MethodMapping().add(caller="fit", callee="split")
+        return super().get_metadata_routing().add(splitter=splitter, method_mapping=mapping)
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags, tags.target_tags = inner.input_tags, inner.target_tags
+        return tags
+
+    def _checked_keep(self) -> list[Any]:
         """The names in `keep`, once all the settings have been checked."""
         declared_model(self.estimator)
         for name in ("budget", "max_rows"):
-            if not ((value := getattr(self, name)) is None or (is_count(value) and value > 1)):
-                raise ValueError(f"{name} must be None or a whole number above 1, not {value!r}")
+            if not ((value := getattr(self, name)) is None or is_count(value)):
+                raise ValueError(f"{name} must be None or a positive whole number, not {value!r}")
         if isinstance(self.scoring, list | tuple | set | dict):
             raise ValueError(f"one score chooses the parameters, so scoring is not {self.scoring}")
-        keep = [self.keep] if isinstance(self.keep, str) else list(self.keep)
+        is_one = isinstance(self.keep, str) or not np.iterable(self.keep)
+        keep: list[Any] = [self.keep] if is_one else list(self.keep)
         known = self.estimator.get_params()
         for name in (name for name in keep if name not in known):
             raise ValueError(f"cannot keep {name!r}; the parameters are {', '.join(known)}")
         return keep
+
+    def _tune(
+        self, X: Any, y: Any, params: Mapping[str, Any], keep: list[str]
+    ) -> tuple[dict[str, Any], Searched]:
+        metadata, prefix = route(self, params), prefix_of(self.estimator)
+        check_consistent_length(X, y, metadata.split.get("groups"))
+        sampler = RowSampler(self._classes(y), check_random_state(self.random_state))
+        n_rows = len(sampler.classes)
+        weight = metadata.fit.get(f"{prefix}sample_weight", metadata.fit.get("sample_weight"))
+        # A row of no weight is as if it were absent.
+        rows = np.flatnonzero(np.broadcast_to(checked_weights(weight, n_rows), n_rows))
+
+        @cache
+        def probe_on(count: int) -> Probe:
+            data = {"X": X, "y": y, **self._with_fewer_rows(metadata.fit, n_rows, count)}
+            if len(rows) > count:
+                data = take_each(n_rows, some := sampler.sample(rows, count), data)
+                if get_tags(self.estimator).input_tags.pairwise and np.shape(X)[1:] == (n_rows,):
+                    data["X"] = np.asarray(data["X"])[:, some]
+            return Probe.of(self.estimator, **data)
+
+        most = self.max_rows or usual_rows(probe_on)
+        probe = probe_on(most)
+        folds = [
+            (sampler.sample(train, most), sampler.sample(held, max(most, MOST_HELD_OUT)))
+            for train, held in self._folds(X, y, sampler, rows, metadata.split)
+        ]
+        axes, n_planes = probe.axes(keep), len(probe.training.arrangement.plane_names())
+        grids = stages(axes, self.budget or usual_points(probe.problems[0], n_planes))
+        unsplit = {key: value for key, value in params.items() if key not in metadata.split}
+        data = {"X": X, "y": y, **self._with_fewer_rows(unsplit, n_rows, most)}
+
+        # Until its turn comes, a parameter has its default in the units of the data.
+        chosen = {axis.name: axis.scaled_default() for axis in axes if axis.unit != 1}
+        self._check_one_fold_works(chosen, folds, data)
+        for grid in grids:
+            chosen |= self._best_of(grid, chosen, folds, data)
+        tried = [{axis.name: axis.values() for axis in grid} for grid in grids]
+        searched = Searched(tried, len(folds), max(len(train) for train, _ in folds))
+        return probe.for_more_rows(chosen, max(len(rows) / most, 1)), searched
 
     def _classes(self, y: Any) -> Index:
         labels = np.asarray(y)
@@ -155,37 +190,55 @@ class Tuned(PathSearchCV):
             return encode_labels(labels.ravel())[1].astype(np.intp)
         return np.zeros(len(labels), np.intp)
 
-    def _probe(self, X: Any, y: Any, params: Mapping[str, Any], rows: Index) -> Probe:
-        n_rows = length(X)
-        if len(rows) == n_rows:
-            return Probe.of(self.estimator, X, y, dict(params))
-        is_kernel = get_tags(self.estimator).input_tags.pairwise
-        X = np.asarray(X)[np.ix_(rows, rows)] if is_kernel else take(X, rows)
-        return Probe.of(self.estimator, X, take(y, rows), take_each(n_rows, rows, params))
+    def _with_fewer_rows(self, params: Mapping[str, Any], n_rows: int, most: int) -> dict[str, Any]:
+        """Each further block is sampled as the training rows are, and to `most` rows at most."""
+        names = declared_model(self.estimator).declaration.further_blocks
+        blocks = {key: each for key, each in params.items() if key.rpartition("__")[2] in names}
+        fewer = dict(params)
+        for key, block in unwrapped(blocks, n_rows).items():
+            if size := length(block):
+                order = check_random_state(self.random_state).permutation(size)
+                count = ceil(most * min(size / n_rows, 1))
+                fewer[key] = whole(take(block, np.sort(order[:count])))
+        return fewer
 
-    def _folds(self, X: Any, y: Any, sampler: RowSampler, split: Mapping[str, Any]) -> Folds:
+    def _folds(
+        self, X: Any, y: Any, sampler: RowSampler, rows: Index, split: Mapping[str, Any]
+    ) -> Folds:
         cv = 5 if self.cv is None else self.cv
         if is_count(cv) and cv > 1:
-            if split.get("groups") is None:
-                return sampler.folds(cv)
-            cv = GroupKFold(cv)
-        rows = np.arange(len(sampler.classes))  # A splitter may give masks.
-        return [(rows[train], rows[held]) for train, held in check_cv(cv).split(X, y, **split)]
+            return sampler.folds(rows, cv, split.get("groups"))
+        every = np.arange(len(sampler.classes))  # A splitter may give masks.
+        folds = (
+            [every[part][np.isin(every[part], rows)] for part in fold]
+            for fold in check_cv(cv).split(X, y, **split)
+        )
+        return [(train, held) for train, held in folds if len(train) and len(held)]
+
+    def _search(self, chosen: Mapping[str, Any], grid: Grid, **settings: Any) -> PathSearchCV:
+        model = configure(self.estimator, chosen)
+        return PathSearchCV(model, grid, scoring=self.scoring, refit=False, **settings)
+
+    def _check_one_fold_works(
+        self, chosen: Mapping[str, Any], folds: Folds, data: Mapping[str, Any]
+    ) -> None:
+        """Raise now what a whole grid would only record as NaN, such as a scorer's error."""
+        failure: Exception = ValueError("cv gives no fold with rows to fit and rows to score")
+        for fold in folds:
+            try:
+                with suppress(SolveError):  # Other values may have a solution.
+                    self._search(chosen, {}, cv=[fold], error_score="raise").fit(**data)
+                return
+            except Exception as error:
+                failure = error
+        raise failure
 
     def _best_of(
-        self, axes: list[Axis], model: Any, folds: Folds, X: Any, y: Any, params: Mapping[str, Any]
+        self, axes: list[Axis], chosen: Mapping[str, Any], folds: Folds, data: Mapping[str, Any]
     ) -> dict[str, Any]:
         axes = sorted(axes, key=lambda axis: axis.name)  # as a search orders its points
         grid = {axis.name: axis.values() for axis in axes}
-        search = PathSearchCV(
-            model, grid, scoring=self.scoring, cv=folds, refit=False, n_jobs=self.n_jobs
-        )
-        with warnings.catch_warnings():
-            # The far corners of the grid were not the user's choice. The final fit still warns.
-            for category in (DegeneratePlaneWarning, ConvergenceWarning, FitFailedWarning):
-                warnings.simplefilter("ignore", category)
-            warnings.filterwarnings("ignore", "One or more of the test scores are non-finite")
-            results = search.fit(X, y, **params).cv_results_
+        results = self._search(chosen, grid, cv=folds, n_jobs=self.n_jobs).fit(**data).cv_results_
         scores = np.array([results[f"split{fold}_test_score"] for fold in range(len(folds))])
         # A fold on which no point has a score, as for the AUC of a single class, is left out.
         scores = scores[np.isfinite(scores).any(axis=1)]

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from inspect import signature
-from math import isfinite, log2
+from itertools import chain, islice
+from math import inf, log2
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone, is_regressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils import check_array
 
 from tsvmopt.features import FeatureMap
 from tsvmopt.features.kernels import resolve_gamma
@@ -24,6 +26,7 @@ from tsvmopt.language.rebinding import parameters_among
 from tsvmopt.language.values import Parameter, RowBlock, Target
 from tsvmopt.losses import Loss
 from tsvmopt.search.grid import last_step, prefix_of
+from tsvmopt.search.path import ParameterPath
 from tsvmopt.templates.estimator import Estimator, checked_parts
 from tsvmopt.templates.preparation import prepare
 from tsvmopt.templates.training import Training
@@ -80,7 +83,7 @@ class Axis:
         powers = np.arange(self.count) + round(below / (above - below) * (self.count - 1))
         if self.default:
             return self.default * 2.0 ** (step * powers)
-        return np.append(0, 2.0 ** (step * powers[1:]) / 8)
+        return np.append(0, 2.0 ** (step * powers[1:]) / (1 if self.integer else 8))
 
 
 def _rounded(value: np.ndarray) -> Any:
@@ -95,7 +98,7 @@ def declared_model(estimator: Any) -> Estimator:
         name = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
         raise ValueError(
             f"cannot tune {name}: the grid is worked out from a declared model, such as "
-            "tv.TBSVM(); search any other over a grid of your own"
+            "tv.TBSVM(), alone or as a Pipeline's last step; give any other a grid of your own"
         )
     if not hasattr(model, "score"):
         raise ValueError(
@@ -106,39 +109,49 @@ def declared_model(estimator: Any) -> Estimator:
 
 
 class Probe(NamedTuple):
-    """A model's first problem on some rows, which shows its form and the scale of the data."""
+    """A model's first problems on some rows, which show its form and the scale of the data."""
 
     model: Estimator
     prefix: str
     """Of the model's parameters among those of its pipeline."""
     training: Training
-    problem: Problem
+    problems: list[Problem]
+    """Two, since the sides of a declaration may have different parameters."""
     earlier_widths: dict[str, float]
     """What `gamma="scale"` stands for in each earlier step that has it."""
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, params: dict[str, Any]) -> Probe:
+    def of(cls, estimator: Any, X: Any, y: Any, **params: Any) -> Probe:
         estimator, prefix, widths = clone(estimator), prefix_of(estimator), {}
         if isinstance(estimator, Pipeline):
-            X = deepcopy(X)  # a step may work in place
-            for name, step in estimator.steps[:-1]:
+            path = ParameterPath(X, y)
+            for count, (name, step) in enumerate(estimator.steps[:-1], 1):
                 if str(getattr(step, "gamma", None)) == "scale":
-                    rows = X if hasattr(X, "tocsr") else np.asarray(X)
+                    rows = check_array(path.after_head(estimator[:count]).X, accept_sparse="csr")
                     widths[f"{name}__gamma"] = resolve_gamma("scale", rows, 1.0)
-                X = X if step in (None, "passthrough") else step.fit_transform(X, y)
+            X = path.after_head(estimator).X
         model = declared_model(estimator)
         named = {key.removeprefix(prefix): value for key, value in params.items()}
         named = {key: value for key, value in named.items() if "__" not in key}
         scheme, fit = checked_parts(model)
         training = prepare(model, scheme, fit, X, y, named.pop("sample_weight", None), named)
-        return cls(model, prefix, training, next(iter(scheme.problems(training, fit))), widths)
+        return cls(model, prefix, training, [*islice(scheme.problems(training, fit), 2)], widths)
+
+    @property
+    def size(self) -> int:
+        """The variables of a problem. The first may be of two rare classes, on a small basis."""
+        return max(self.problems[0].size, self.training.rows.features.shape[1])
 
     def axes(self, keep: Collection[str]) -> list[Axis]:
         """One for each number that is at its default and not in `keep`, the joint ones first."""
         model, defaults = self.model, signature(type(self.model)).parameters
+        first, *others = map(self._declared, self.problems)
+        declared = {axis.name: axis for axis in first}
+        for axis in chain(*others):
+            declared.setdefault(axis.name, replace(axis, joint=False))
         own = [
             replace(axis, name=self.prefix + axis.name)
-            for axis in (*self._width(), *self._declared(), *self._of_scheme())
+            for axis in (*self._width(), *declared.values(), *self._of_scheme())
             if repr(getattr(model, axis.name)) == repr(defaults[axis.name].default)
         ]
         earlier = [_width_axis(name, unit) for name, unit in self.earlier_widths.items()]
@@ -147,7 +160,7 @@ class Probe(NamedTuple):
 
     def for_more_rows(self, chosen: dict[str, Any], growth: float) -> dict[str, Any]:
         """The values for `growth` times as many rows, which changes those with a `Scale`."""
-        blocks, moved = self._traced[1].blocks, {}
+        blocks, moved = _source(self.problems[0])[1].blocks, {}
         for spec in self.model.declaration.parameters.values():
             if spec.scale and (name := self.prefix + spec.name) in chosen:
                 here = spec.scale.at(lambda block: blocks[block].weights.sum())
@@ -158,11 +171,6 @@ class Probe(NamedTuple):
                 ):
                     moved[name] = value
         return chosen | moved
-
-    @property
-    def _traced(self) -> tuple[Trace, Binding]:
-        assert self.problem.source is not None
-        return self.problem.source
 
     def _width(self) -> Iterator[Axis]:
         maps = getattr(self.training.features, "maps", ())[: self.training.features.n_views]
@@ -181,10 +189,13 @@ class Probe(NamedTuple):
     def _target_unit(self) -> float:
         if not is_regressor(self.model):
             return 1.0
-        return float(np.sqrt(np.var(np.asarray(self.training.rows.target), axis=0).mean())) or 1.0
+        target = np.asarray(self.training.rows.target)
+        target = target - target[0]  # so that a constant's variance is exactly zero
+        mean = partial(np.average, axis=0, weights=self.training.rows.weights)
+        return float(np.sqrt(mean((target - mean(target)) ** 2).mean())) or 1.0
 
-    def _declared(self) -> Iterator[Axis]:
-        trace, binding = self._traced
+    def _declared(self, problem: Problem) -> Iterator[Axis]:
+        trace, binding = _source(problem)
         objective = trace.objective
         terms = [*objective.terms, *getattr(objective, "denominator", objective).terms]
         has_target = any(isinstance(part, Target) for part in objective.walk())
@@ -212,8 +223,14 @@ class Probe(NamedTuple):
                 axis = replace(axis, span=span, count=9 if axis.joint else 7)
             elif any(_in_units_of_residual(name, term, binding) for term in terms):
                 power = 1
-            is_free = not (spec.scale or isfinite(allowed.high))
+            # Any other end of a range is in the user's units, and so is the default.
+            is_free = not spec.scale and {abs(allowed.low), abs(allowed.high)} <= {0, inf}
             yield replace(axis, unit=unit**power) if is_free else axis
+
+
+def _source(problem: Problem) -> tuple[Trace, Binding]:
+    assert problem.source is not None
+    return problem.source
 
 
 def _width_axis(name: str, unit: Any) -> Axis:

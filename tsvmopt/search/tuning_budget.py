@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from math import ceil, prod
+from typing import Any
 
 import numpy as np
+from sklearn.model_selection import GroupKFold
 
 from tsvmopt.language import Problem
 from tsvmopt.language.subset import Index
 from tsvmopt.rewrites.family import is_plain
-from tsvmopt.search.tuning_axes import Axis
+from tsvmopt.search.tuning_axes import Axis, Probe
 
 Folds = list[tuple[Index, Index]]
 
@@ -31,11 +33,11 @@ def usual_points(problem: Problem, n_planes: int) -> int:
     return max(points * _MANY_PLANES // max(n_planes, _MANY_PLANES), _FEWEST_POINTS)
 
 
-def usual_rows(n_rows: int, problem_on: Callable[[int], Problem]) -> int:
+def usual_rows(probe_on: Callable[[int], Probe]) -> int:
     """As many rows as make a factorisation cost what a kernel's does on `FEWEST_ROWS`."""
-    size = problem_on(FEWEST_ROWS).size
+    size = probe_on(FEWEST_ROWS).size
     # With a kernel, or a variable for each row, the variables grow with the rows.
-    if n_rows <= FEWEST_ROWS or problem_on(FEWEST_ROWS // 2).size < size:
+    if probe_on(FEWEST_ROWS * 9 // 10).size < size:
         return FEWEST_ROWS
     return int(np.clip(FEWEST_ROWS**3 / size**2, FEWEST_ROWS, MOST_ROWS))
 
@@ -77,12 +79,18 @@ class RowSampler:
         evenly = np.linspace(0, len(rows) - 1, max(count - len(firsts), 0)).astype(int)
         return np.sort(rows[np.union1d(firsts, evenly)])
 
-    def folds(self, count: int) -> Folds:
-        """Up to `count`. A row that is alone in its class is never held out."""
-        rows = np.arange(len(self.classes))
-        scored = self._by_class(rows[np.bincount(self.classes)[self.classes] > 1])
-        if (count := min(count, len(scored) // 2)) < 2:
-            raise ValueError(f"cannot tune on {len(rows)} samples: they are too few for two folds")
-        held = [np.sort(scored[start::count]) for start in range(count)]
+    def folds(self, rows: Index, count: int, groups: Any = None) -> Folds:
+        """Up to `count`. Without `groups`, a row that is alone in its class is never held out."""
+        if groups is None:
+            classes = self.classes[rows]
+            scored = self._by_class(rows[np.bincount(classes)[classes] > 1])
+            if (count := min(count, len(scored) // 2)) < 2:
+                raise ValueError(f"cannot tune on {len(rows)} samples: too few for two folds")
+            held = [np.sort(scored[start::count]) for start in range(count)]
+        else:
+            groups = np.asarray(groups)[rows]
+            if (count := min(count, len(np.unique(groups)))) < 2:
+                raise ValueError("cannot tune on one group: too few for two folds")
+            held = [rows[each] for _, each in GroupKFold(count).split(rows, groups=groups)]
         enough = max(ceil(_ENOUGH_HELD_OUT / len(held[0])), 2)
         return [(np.setdiff1d(rows, each), each) for each in held[:enough]]

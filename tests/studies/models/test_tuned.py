@@ -1,12 +1,12 @@
 """Models with `tune = true`, against `tv.Tuned` on the same folds."""
 
 import pytest
-from sklearn.datasets import make_regression
-from sklearn.metrics import mean_absolute_error
+from sklearn.datasets import make_moons, make_regression
+from sklearn.metrics import mean_absolute_error, roc_auc_score
 from sklearn.preprocessing import StandardScaler
 
 import tsvmopt as tv
-from tsvmopt.studies import Model, ModelStudy
+from tsvmopt.studies import Metric, Model, ModelStudy
 from tsvmopt.studies.inputs.splits import derive_seed
 
 
@@ -51,3 +51,18 @@ def test_a_tuned_cell_is_not_taken_for_a_plain_one():
 def test_what_cannot_be_tuned_is_refused_before_any_cell(model, settings, message):
     with pytest.raises(ValueError, match=message):
         ModelStudy("iris", model | {"tune": True}, **settings)
+
+
+def test_a_budget_of_one_point_gives_the_defaults():
+    study = ModelStudy("iris", Model("SVM", tune=True), split={"folds": 2}, budget=1)
+    assert study.run(n_jobs=1).frame["params"].tolist() == [{}, {}]
+
+
+def test_a_metric_of_decision_values_chooses_as_its_scorer_does():
+    X, y = make_moons(60, noise=0.4, random_state=0)
+    model = Model("SVM", params={"kernel": "rbf"}, tune=True)
+    ours, theirs = (
+        ModelStudy((X, y), model, metrics=name, split={"folds": 2}, budget=12).run(n_jobs=1).frame
+        for name in ("auc", Metric("mine", lambda y, d, _: roc_auc_score(y, d), sees="decisions"))
+    )
+    assert ours["params"].tolist() == theirs["params"].tolist()

@@ -12,6 +12,7 @@ import numpy as np
 
 from tsvmopt.search.folds import Scored
 from tsvmopt.search.grid import Point
+from tsvmopt.search.scoring import OutputScorer
 from tsvmopt.search.tuning import Tuned
 from tsvmopt.solvers import Solution, Status
 from tsvmopt.studies.inputs.loaded import LoadedData
@@ -125,7 +126,7 @@ class Trial:
         def merit(model: Any, X: Any, y: np.ndarray) -> float:
             return metric.merit(y, Answers(model, X, model.predict(X)))
 
-        scoring = SCORERS.get(metric.name, merit) if metric.built_in else merit
+        scoring = SCORERS.get(metric.name, OutputScorer(merit)) if metric.built_in else merit
         tuned = Tuned(fold.model(self.estimator, {}), scoring=scoring, refit=False, **settings)
         tuned.set_params(cv=self._inner_folds(fold.y), random_state=self.conditions.seed)
         tuned.fit(fold.X, fold.y, **fold.keywords)
