@@ -25,7 +25,7 @@ def source(name: str) -> str:
     model = find_model(name)
     if _family(model):
         return gallery.source(model.__name__)
-    return inspect.getsource(model.declaration.function)
+    return inspect.getsource(model if inspect.isfunction(model) else model.declaration.function)
 
 
 def _family(model: Any) -> str | None:

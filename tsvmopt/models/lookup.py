@@ -5,9 +5,12 @@ import sys
 from difflib import get_close_matches
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
+from inspect import isfunction, signature
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any
+
+from sklearn.pipeline import Pipeline
 
 from tsvmopt import gallery
 from tsvmopt.templates.estimator import Estimator
@@ -63,6 +66,13 @@ def _declared_in(namespace: dict[str, Any]) -> dict[str, type[Estimator]]:
     }
 
 
+def _makes_pipeline(function: Any) -> bool:
+    """Whether it takes no argument, and gives a `Pipeline` that ends in a declared model."""
+    if not isfunction(function) or signature(function).parameters:
+        return False
+    return isinstance(made := function(), Pipeline) and isinstance(made[-1], Estimator)
+
+
 def catalogue() -> dict[str, type[Estimator]]:
     """The built-in models by name."""
     models: dict[str, type[Estimator]] = {}
@@ -82,7 +92,10 @@ def find_model(name: str) -> Any:
     if path and not Path(path).is_file():
         advice = f"; the gallery's {wanted} needs no path" if wanted in gallery.families() else ""
         raise ValueError(f"there is no file {path}{advice}")
-    declared = _declared_in(run_file(path)) if path else {}
+    namespace = run_file(path) if path else {}
+    if _makes_pipeline(namespace.get(wanted)):
+        return namespace[wanted]
+    declared = _declared_in(namespace)
     known = list(declared) if path else [*catalogue(), *gallery.families()]
     matches = [key for key in known if key.lower() == wanted.lower()]
     if matches:
