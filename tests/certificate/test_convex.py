@@ -157,3 +157,19 @@ def test_huge_columns_that_nearly_coincide_are_not_taken_for_equal(seed):
     assert known < 0.1
     assert solution.dual_objective <= known
     assert solution.status != "optimal" or solution.objective <= known
+
+
+def test_a_solution_on_the_stored_kernel_certifies_on_the_problem_as_it_was_posed(monkeypatch):
+    """Repeated rows lower the kernel's rank, and so the number of the norm's multipliers."""
+    monkeypatch.setattr("tsvmopt.features.feature_map.MATRIX_FREE_FROM", 0)
+
+    @tv.classifier
+    def Unpenalised(f, own, rest, *, ridge=0.0):
+        return tv.square(f(own)) + tv.hinge(1 + f(rest)) + ridge * tv.rkhs(f)
+
+    rows = np.repeat(np.arange(4.0), 3)[:, None]
+    problem = Unpenalised(kernel="rbf").problems(rows, np.tile([0, 0, 1], 4))[0]
+    solution = tv.solve(problem)
+    found = tv.certify(problem, solution.point, solution.multipliers)
+    assert len(solution.multipliers["rkhs"]) == 4 and found.error <= 1e-6
+    assert found.objective == pytest.approx(4 * 7 / 8)  # at each row, 2 f^2 + 1 + f with f = -1/4

@@ -35,6 +35,7 @@ from tsvmopt.certificate.tolerances import (
     ZERO_OBJECTIVE,
 )
 from tsvmopt.language import Problem, Term
+from tsvmopt.language.kernel_rows import KernelRoot
 from tsvmopt.language.subset import Index, select
 from tsvmopt.losses import Vector
 from tsvmopt.rewrites.kernel_form import kernel_form
@@ -186,6 +187,8 @@ def _given(term: Term, y: Vector | None, r: Vector, near: Vector | None) -> Vect
     """The solver's multipliers, except that a far-off row takes its slope."""
     if y is None:
         return _slopes(term, r)
+    if isinstance(term.rows, KernelRoot):  # its stored form has only as many rows as the rank
+        y = np.pad(y, (0, len(term) - len(y)))
     if near is not None:
         y, far = np.array(y, dtype=float), np.flatnonzero(near != r)
         y[far] = _slopes(term, r, far)
