@@ -101,7 +101,8 @@ def surface(
         else:  # A sample of a grid has too few neighbours to make facets.
             y, x, z = best.dropna().reset_index().to_numpy().T
             panel.scatter(x, y, z, c=z, cmap="viridis", depthshade=False)
-        panel.set(xlabel=literal(pair[0]), ylabel=literal(pair[1]), zlabel=literal(metric.label))
+        panel.set(xlabel=literal(pair[0]), ylabel=literal(pair[1]))
+        panel.set_zlabel(literal(metric.label), labelpad=10)
         panel.set_title(literal(data))
         panel.set_box_aspect(None, zoom=0.8)
         panel.tick_params(labelsize="small")
