@@ -95,6 +95,14 @@ class Loss(ABC):
     def fenchel_gap(self, r: Vector, y: Vector, weight: Weight) -> float:
         """`sum weight (L(r) + L*(y / weight)) - y.r`, or a bound above it, for clipped `y`."""
 
+    def above_level(self, r: Vector) -> Vector:
+        """A convex table's `L(r) - level`, for each `r` in the domain."""
+        raise self._lacks("above_level")
+
+    def fenchel_gaps(self, r: Vector, slope: Vector) -> Vector:
+        """A convex table's `L(r) + L*(slope) - slope r`, for each `r`."""
+        raise self._lacks("fenchel_gaps")
+
     def violation(self, r: Vector) -> Vector:
         """`r` less its nearest point in the domain."""
         return np.zeros_like(r)

@@ -168,7 +168,6 @@ class PLQ(SeparableLoss):
         return weighted_sum(self.above_level(r), weight)
 
     def above_level(self, r: Vector) -> Vector:
-        """A convex loss less its `level`, for each `r` in the domain."""
         return self._excess(r) + self.base_slope * r if self.base_slope else self._excess(r)
 
     def violation(self, r: Vector) -> Vector:
@@ -178,7 +177,6 @@ class PLQ(SeparableLoss):
         return weighted_sum(self.fenchel_gaps(r, per_unit_weight(y, weight)), weight)
 
     def fenchel_gaps(self, r: Vector, slope: Vector) -> Vector:
-        """`L(r) + L*(slope) - slope r`, for each `r`."""
         gap = self._excess(np.clip(r, *self.domain) if self.constrains else r)
         for box in self.split.pieces:
             s = share(box, slope)

@@ -18,7 +18,7 @@ from scipy import linalg
 from tsvmopt.language import Problem, Term
 from tsvmopt.language.operators import Explicit, Operator
 from tsvmopt.language.subset import Index, Matrix, dense, scale_rows
-from tsvmopt.losses import PLQ, Vector, Weight
+from tsvmopt.losses import Loss, Vector, Weight
 from tsvmopt.rewrites.elimination import Blocks
 from tsvmopt.rewrites.offsets import without_offsets
 from tsvmopt.rewrites.whitening import Whitening, whiten
@@ -37,7 +37,7 @@ class Stack(NamedTuple):
     """
 
     problems: Index
-    loss: PLQ
+    loss: Loss
     offset: Vector
     weight: Vector
 
@@ -115,9 +115,7 @@ class Family:
 def _stacks(terms: Sequence[Term]) -> Iterator[Stack]:
     for group in grouped(range(len(terms)), lambda at: terms[at].loss):
         offsets, weights = zip(*((terms[at].offset, terms[at].weight) for at in group), strict=True)
-        loss = terms[group[0]].loss
-        assert isinstance(loss, PLQ)
-        yield Stack(np.array(group), loss, _stacked(offsets), _stacked(weights))
+        yield Stack(np.array(group), terms[group[0]].loss, _stacked(offsets), _stacked(weights))
 
 
 def _stacked(values: Sequence[Weight]) -> Vector:
