@@ -75,8 +75,9 @@ def _summary(frame: pd.DataFrame) -> Iterator[Content]:
     summary = summarize(frame)
     titles = {"needed_finish": "only after the finish", "time_ratio": "time / fastest"}
     caption = (
-        "Runs that were certified, those of them that were above the tolerance before the finish, "
-        "and the geometric mean of their times over the fastest certified solver's"
+        "Runs that were certified, those of them that were above the tolerance before the finish "
+        "(smo and newton count it as their own), and the geometric mean of their times over the "
+        "fastest certified solver's"
     )
     yield Table.formatted("solvers", caption, summary, {"time_ratio": "{:.2f}"}, titles)
     if len(frame.groupby(PROBLEM_KEYS)) > 1 and frame["status"].isin(CERTIFIED).any():
