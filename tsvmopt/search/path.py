@@ -108,6 +108,8 @@ class ProblemPath:
 
 def coincide(first: Subproblem, second: Subproblem, fits: Iterable[Fit]) -> bool:
     """Whether the two are one problem at every setting, as a lower and an upper function may be."""
+    if first.side == second.side:  # so of different outputs, which are not worth binding
+        return False
     one, other = ProblemPath(first), ProblemPath(second)
     with suppress(ValueError):
         return all(matching_signs(one.bind(fit), other.bind(fit)) for fit in fits)
