@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
+from tsvmopt.features import kernel_planes
 from tsvmopt.features.feature_map import FeatureMap
 from tsvmopt.features.sets import Sets, holds_sets
 from tsvmopt.language.operators import Picks, stack
@@ -79,7 +80,7 @@ class SupportFunctions(FeatureMap):
     def values(self, X: Sets, planes: Vector) -> Vector:
         """`f(A)` for each set and each plane, from the sampling points that any plane uses."""
         assert self.basis is not None
-        used = np.flatnonzero(planes[:, :-1].any(axis=0))
+        used = kernel_planes.support(planes)
         survivors, inputs = replace(self, basis=self.basis[used]), self.inputs(X)
         values = np.empty((len(X), len(planes)))
         for rows in chunks(len(X), len(used), least=256):

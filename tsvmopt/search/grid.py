@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from tsvmopt.language.parameters import PerPlane
 from tsvmopt.language.rebinding import parameters_in
+from tsvmopt.rewrites.family import grouped
 
 MAX_SETTINGS = 1_000_000
 MAX_COMBINATIONS = 20_000_000
@@ -193,9 +194,9 @@ def value_key(value: Any) -> Any:
 
 def in_groups(settings: Sequence[Mapping[str, Any]], free: Iterable[str]) -> list[list[int]]:
     """The positions of the settings that differ only in the `free` parameters."""
-    groups: dict[Any, list[int]] = {}
     skipped = set(free)
-    for index, each in enumerate(settings):
-        key = frozenset((k, value_key(v)) for k, v in each.items() if k not in skipped)
-        groups.setdefault(key, []).append(index)
-    return list(groups.values())
+
+    def key(at: int) -> Hashable:
+        return frozenset((k, value_key(v)) for k, v in settings[at].items() if k not in skipped)
+
+    return grouped(range(len(settings)), key)

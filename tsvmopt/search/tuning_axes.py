@@ -253,9 +253,7 @@ def _factors(term: DeclaredTerm, binding: Binding) -> frozenset[str]:
     if term.loss(binding).constrains:
         return frozenset()
     scaled = term.residual.walk() if term.is_linear else ()
-    return parameters_among(term.factor).union(
-        *(parameters_among(x.factor) for x in scaled if isinstance(x, Scaled))
-    )
+    return parameters_among(term.factor, *(x.factor for x in scaled if isinstance(x, Scaled)))
 
 
 def _reads_rows(term: DeclaredTerm) -> bool:
@@ -283,9 +281,9 @@ def _degree(loss: Loss) -> int:
 def _in_units_of_residual(name: str, term: DeclaredTerm, binding: Binding) -> bool:
     """Whether the parameter is an offset of the term's residual, or moves a knot of its loss."""
     shifts = (part.shift for part in term.residual.walk() if isinstance(part, Shifted))
-    if any(name in parameters_among(shift) for shift in shifts):
+    if name in parameters_among(*shifts):
         return True
-    if not (any(name in parameters_among(each) for each in term.arguments)):
+    if name not in parameters_among(*term.arguments):
         return False
     before = term.loss(binding)
     moved = Binding(binding.blocks, {**binding.params, name: 0.99 * binding.params[name] or 0.01})
